@@ -1,0 +1,132 @@
+// Package contract is what the runtime asks of sources and sinks. Connectors know this and
+// batches, and nothing of plans.
+package contract
+
+import (
+	"context"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/column"
+)
+
+// Endpoint is an address with its options, as a script gives them.
+type Endpoint struct {
+	Address string
+	// Options has lower-case names, and only those that belong to the connector or its format.
+	Options map[string]string
+	// Folder is where a relative path starts.
+	Folder string
+}
+
+// Notify tells the user something that is not a result, such as that a broker is back.
+// Any goroutine may call it.
+type Notify func(message string)
+
+// Traits is what is known of a source without connecting to it.
+type Traits struct {
+	// Finite sources end; all others are live.
+	Finite bool
+	// Timed sources give every row a time of its own, such as its message's timestamp.
+	Timed bool
+	// Remote sources need a broker, so `weir check` and `weir test` leave them alone.
+	Remote bool
+	// Repeatable sources give the same rows when they are opened again.
+	Repeatable bool
+	// Messages have a key, a partition and an offset.
+	Messages bool
+}
+
+// Source is a checked endpoint that rows can be read from. Making one connects to nothing.
+type Source interface {
+	Traits() Traits
+	// Infer finds the columns from a sample, without using it up.
+	Infer(ctx context.Context) ([]lang.Column, error)
+	Open(ctx context.Context, request Request) (Reader, error)
+}
+
+// The columns that come from a message and not from its value: a VARCHAR and two BIGINTs.
+const (
+	MessageKey       = "MESSAGE_KEY"
+	MessagePartition = "MESSAGE_PARTITION"
+	MessageOffset    = "MESSAGE_OFFSET"
+)
+
+// NoColumn stands for the index of a column that does not exist.
+const NoColumn = -1
+
+// Request says what to read.
+type Request struct {
+	// Columns are all the stream's columns; with Traits.Messages the three message columns end the list.
+	Columns []lang.Column
+	// Used marks the columns that some query reads. The batch has the NULL type for the others.
+	// Whether a row is bad does not depend on which columns are used.
+	Used []bool
+	// Inferred says that the columns came from Infer.
+	Inferred bool
+	// TimeColumn holds each row's time: a TIMESTAMP, an epoch number or a text. It may be unused.
+	TimeColumn int
+	// Table asks for the changes of a table: a message without a value then gives a row that
+	// leaves, whose KeyColumns are read from the message's key. A stream skips such messages.
+	Table      bool
+	KeyColumns []int
+	Notify     Notify
+}
+
+// Types returns the types of the batches that answer the request.
+func (r Request) Types() []lang.Type {
+	types := make([]lang.Type, len(r.Columns))
+	for i, c := range r.Columns {
+		if r.Used[i] {
+			types[i] = c.Type
+		}
+	}
+	return types
+}
+
+// Reader hands out a source's input, still undecoded. One goroutine calls it.
+type Reader interface {
+	// Next waits for the next piece. It returns io.EOF at the end, and ctx's error soon after ctx ends.
+	// The pieces of one partition come in order.
+	Next(ctx context.Context) (Piece, error)
+	Close() error
+}
+
+// Piece is some input of one partition, or news about one.
+type Piece struct {
+	Partition int
+	// Partitions is how many the source now has, if that may be more than one.
+	Partitions int
+	// CaughtUp confirms that the partition is read to its end for now. A live source with nothing
+	// new repeats this at least every 250 ms, and never during an outage.
+	CaughtUp bool
+	// Decode adds the piece's rows to an empty Rows. It is called once, on any goroutine and beside
+	// other pieces' calls. It is nil when the piece has no input.
+	Decode func(into *Rows)
+	// Release, if set, is called when the piece's Rows are no longer used.
+	Release func()
+}
+
+// Rows is a decoded piece.
+type Rows struct {
+	// Batch has the request's types. A row's Step.Time comes from the time column, or else from
+	// its message, or else is 0.
+	Batch *column.Batch
+	// MessageTimes has each row's message timestamp, if the source is Timed and there is a time column.
+	MessageTimes []int64
+	// Bad lists the input that gave no row, in order.
+	Bad []BadRow
+	// Origin finds where a row came from and its raw text, for the rare row that proves bad later.
+	Origin func(row int) (position, raw string)
+}
+
+// BadRow is input that could not be used.
+type BadRow struct {
+	// Source and Query are filled in by the runtime.
+	Source, Query string
+	// Position is such as "a.jsonl:12" or "partition 2, offset 40".
+	Position string
+	Reason   string
+	Raw      string
+	// Before is the number of good rows before it in its piece.
+	Before int
+}
