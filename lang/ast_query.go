@@ -63,7 +63,7 @@ type Select struct {
 	Items    []SelectItem
 	From     []From
 	Matching *Matching
-	Where    Expr
+	Filter   Expr // WHERE
 	GroupBy  []Expr
 	Having   Expr
 	Windows  []NamedOver

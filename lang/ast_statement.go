@@ -91,15 +91,15 @@ type (
 	// Update is UPDATE.
 	Update struct {
 		Span
-		Table Name
-		Set   []Assignment
-		Where Expr
+		Table  Name
+		Set    []Assignment
+		Filter Expr // WHERE
 	}
 	// Delete is DELETE.
 	Delete struct {
 		Span
-		Table Name
-		Where Expr
+		Table  Name
+		Filter Expr // WHERE
 	}
 	// Advance is ADVANCE TIME, with To or By. AT t is an Advance with its statement in Then.
 	Advance struct {

@@ -1,0 +1,269 @@
+package lang
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+type (
+	// bareAlias is an alias without AS before it.
+	bareAlias Name
+	// label is a name after AS or a dot, where reserved words are names too.
+	label Name
+	// retainKeys is a list of columns in RETAIN.
+	retainKeys []Expr
+)
+
+// takeName consumes the next token as a name.
+func (p *parser) takeName() Name {
+	t := p.next()
+	t.role |= nameRole
+	return Name{Span{p.file, t.start, t.end}, t.text}
+}
+
+func (p *parser) maybeName() (Name, bool) {
+	if !p.peek(0).isName() {
+		return Name{}, false
+	}
+	return p.takeName(), true
+}
+
+// isBareAlias reports whether the token at an index is a name that does not begin a clause.
+func (p *parser) isBareAlias(i int) bool {
+	switch p.token(i + 1).word {
+	case ",", ")", "FROM", "WHERE", "ON":
+		return p.token(i).isName()
+	}
+	return p.token(i).isName() && !startsClause(p.token(i).word)
+}
+
+func (p *parser) maybeBareAlias() (bareAlias, bool) {
+	if !p.isBareAlias(p.cursor()) {
+		return bareAlias{}, false
+	}
+	return bareAlias(p.takeName()), true
+}
+
+func (p *parser) maybeLabel() (label, bool) {
+	t := p.peek(0)
+	afterDot := p.token(p.cursor()-1).word == "."
+	keyword := t.class == reservedWord && (afterDot || t.word != "FROM" && t.word != "WHERE")
+	if t.isName() || keyword || t.class == quotedText && t.text != "" {
+		return label(p.takeName()), true
+	}
+	return label{}, false
+}
+
+func (p *parser) maybeString() (*Literal, bool) {
+	t := p.peek(0)
+	if !t.isString() {
+		return nil, false
+	}
+	p.next()
+	literal := &Literal{Span{p.file, t.start, t.end}, t.literal, t.text}
+	if t.class == parameter && !t.unresolved {
+		literal.Kind = StringLiteral
+	}
+	return literal, true
+}
+
+// takeNumber consumes a number, or a parameter that must be one, and returns its text.
+func (p *parser) takeNumber() string {
+	at, t := p.spanOf(p.cursor()), p.next()
+	if t.unresolved {
+		return "1"
+	}
+	if t.literal != NumberLiteral || t.text[0] == '-' {
+		panic(ErrorAt(at, "%s must be a number, 0 or more", at.Source()))
+	}
+	return strings.TrimPrefix(t.text, "+")
+}
+
+func (p *parser) maybeCount() (*Count, bool) {
+	if !p.peek(0).isNumber() {
+		return nil, false
+	}
+	at := p.spanOf(p.cursor())
+	return wholeNumber(at, p.takeNumber()), true
+}
+
+func wholeNumber(at Span, text string) *Count {
+	digits := strings.TrimRight(text, "lL")
+	if strings.Trim(digits, "0123456789") != "" {
+		panic(ErrorAt(at, "expected a whole number"))
+	}
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil {
+		panic(ErrorAt(at, "this number is too large"))
+	}
+	return &Count{at, n}
+}
+
+func (p *parser) maybeStar() (*Star, bool) {
+	first := p.cursor()
+	star := &Star{}
+	if p.peek(0).isName() && p.peek(1).word == "." && p.peek(2).word == "*" {
+		star.Source = p.takeName()
+		p.next()
+	}
+	if !p.accept("*") {
+		return nil, false
+	}
+	star.Span = p.since(first)
+	return star, true
+}
+
+// maybeRows reads the rows of VALUES.
+func (p *parser) maybeRows() ([]*Tuple, bool) {
+	if !p.sees("(") {
+		return nil, false
+	}
+	var rows []*Tuple
+	for more := true; more; more = p.accept(",") {
+		first := p.cursor()
+		items := p.bracketedList()
+		rows = append(rows, &Tuple{p.since(first), items})
+	}
+	return rows, true
+}
+
+// maybeRetainKeys stops at a comma that brings in the next source rather than another column.
+func (p *parser) maybeRetainKeys() (retainKeys, bool) {
+	key, found := p.maybeExpr()
+	if !found {
+		return nil, false
+	}
+	if tuple, ok := key.(*Tuple); ok {
+		return tuple.Items, true
+	}
+	keys := retainKeys{key}
+	for p.sees(",") && p.peek(1).isName() && !p.isBareAlias(p.cursor()+2) &&
+		!slices.Contains([]string{"RETAIN", "AS", "[", "(", "MATCH_RECOGNIZE"}, p.peek(2).word) {
+		p.next()
+		keys = append(keys, p.expr())
+	}
+	return keys, true
+}
+
+// maybeOption reads name = value. The name may have dots in it, or be a string.
+func (p *parser) maybeOption() (Option, bool) {
+	first := p.cursor()
+	var parts []string
+	for more := true; more; more = p.accept(".") {
+		part, found := p.maybeLabel()
+		if !found && parts == nil {
+			return Option{}, false
+		} else if !found {
+			panic(p.expected("a name"))
+		}
+		parts = append(parts, part.Text)
+	}
+	name := Name{p.since(first), strings.Join(parts, ".")}
+	p.expect("=")
+	value := p.optionValue()
+	return Option{p.since(first), name, value}, true
+}
+
+func (p *parser) optionValue() string {
+	first := p.cursor()
+	if (p.sees("TIMESTAMP") || p.sees("DATE")) && p.peek(1).isString() {
+		p.next()
+	}
+	switch t := p.peek(0); {
+	case p.seesInterval():
+		return FormatDuration(p.interval().Nanos)
+	case t.word == "-" && p.peek(1).class == number:
+		p.next().role |= prefixRole
+		return "-" + p.next().text
+	case t.isNumber() && p.peek(1).class == plainWord:
+		var value strings.Builder
+		for p.peek(0).isNumber() || p.peek(0).class == plainWord {
+			if p.cursor() > first && !p.touchesPrevious(p.cursor()) {
+				value.WriteByte(' ')
+			}
+			value.WriteString(p.next().text)
+		}
+		p.keepAsWritten(first, p.cursor())
+		return value.String()
+	case t.isString() || t.isNumber() || t.isName() || t.class == reservedWord:
+		return p.takeName().Text
+	}
+	panic(p.expected("a value"))
+}
+
+func (p *parser) touchesPrevious(i int) bool { return p.token(i-1).end == p.token(i).start }
+
+var typeKinds = map[string]Kind{
+	"BOOLEAN": Boolean, "BOOL": Boolean,
+	"BIGINT": BigInt, "INT": BigInt, "INTEGER": BigInt, "LONG": BigInt, "SMALLINT": BigInt, "TINYINT": BigInt,
+	"DOUBLE": Double, "FLOAT": Double, "REAL": Double,
+	"DECIMAL": Decimal, "NUMBER": Decimal, "NUMERIC": Decimal, "BIGDECIMAL": Decimal,
+	"VARCHAR": Varchar, "VARCHAR2": Varchar, "CHAR": Varchar, "CHARACTER": Varchar, "STRING": Varchar, "TEXT": Varchar,
+	"TIMESTAMP": Timestamp, "TIMESTAMPTZ": Timestamp, "DATETIME": Timestamp, "DATE": Timestamp,
+	"INTERVAL": Interval,
+	"JSON":     JSON, "JSONB": JSON,
+}
+
+// MaxPrecision is the most digits that a DECIMAL may declare.
+const MaxPrecision = 38
+
+func (p *parser) maybeType() (Type, bool) {
+	if p.peek(0).class != plainWord {
+		return Type{}, false
+	}
+	first := p.cursor()
+	name := p.next()
+	kind, known := typeKinds[name.word]
+	if !known {
+		hint := DidYouMean(name.text, slices.Sorted(maps.Keys(typeKinds)))
+		if hint == "" {
+			hint = "the types are BOOLEAN, BIGINT, DOUBLE, DECIMAL, VARCHAR, TIMESTAMP, INTERVAL and JSON"
+		}
+		panic(ErrorAt(p.spanOf(first), "unknown type `%s`", name.text).WithHint(hint))
+	}
+	switch kind {
+	case Decimal:
+		return p.decimalType(), true
+	case Double:
+		p.accept("PRECISION")
+	case Varchar:
+		p.accept("VARYING")
+	case Interval:
+		p.intervalFields()
+	}
+	p.skipSize()
+	if kind == Timestamp && !p.accept("WITH", "TIME", "ZONE") && !p.accept("WITHOUT", "TIME", "ZONE") {
+		p.accept("WITH", "LOCAL", "TIME", "ZONE")
+	}
+	return kind.Type(), true
+}
+
+// skipSize passes over a length or a precision that changes nothing, as in CHAR(10).
+func (p *parser) skipSize() {
+	if p.sees("(") {
+		p.next().role |= suffixRole
+		required(p, "a number", p.maybeCount)
+		p.expect(")")
+	}
+}
+
+func (p *parser) decimalType() Type {
+	if !p.sees("(") {
+		return Decimal.Type()
+	}
+	p.next().role |= suffixRole
+	precision, scale := required(p, "a number", p.maybeCount), &Count{}
+	if p.accept(",") {
+		scale = required(p, "a number", p.maybeCount)
+	}
+	p.expect(")")
+	if precision.N < 1 || precision.N > MaxPrecision {
+		panic(ErrorAt(precision, "the precision of a DECIMAL is from 1 to %d", MaxPrecision))
+	}
+	if scale.N > precision.N && !p.formatting {
+		panic(ErrorAt(scale, "the scale of a DECIMAL cannot be more than its precision"))
+	}
+	return Type{Decimal, int8(precision.N), int8(scale.N)}
+}
