@@ -38,7 +38,10 @@ func alike(name string, least int) rule {
 		if t.Kind == lang.Null {
 			return plan.NullOf(t), nil
 		}
-		return call(name, t, args...), nil
+		if t.Kind == lang.JSON && name != "COALESCE" {
+			err = makeComparable(args)
+		}
+		return call(name, t, args...), err
 	})
 }
 

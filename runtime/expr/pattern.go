@@ -1,0 +1,188 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+)
+
+func patternBuilders() map[string]builder {
+	return map[string]builder{
+		"LIKE":           func(n *node) { like(n, false) },
+		"ILIKE":          func(n *node) { like(n, true) },
+		"REGEXP":         matchWhole,
+		"REGEXP_LIKE":    matchAnywhere,
+		"REGEXP_SUBSTR":  extractMatch,
+		"REGEXP_INSTR":   locateMatch,
+		"REGEXP_COUNT":   countMatches,
+		"REGEXP_REPLACE": replaceMatches,
+	}
+}
+
+func like(n *node, anyCase bool) {
+	escape := n.word(2)
+	matcher := remembered(func(pattern string) (func(string) bool, error) { return compileLike(pattern, escape, anyCase) })
+	if fixed := n.args[1].value; fixed != nil {
+		if matches, err := matcher(fixed.Text); err == nil {
+			n.test(func(row int32) bool { return matches(n.textAt(0, row)) })
+			return
+		}
+	}
+	n.ints(func(row int32) (int64, error) {
+		matches, err := matcher(n.textAt(1, row))
+		return int64(bit(err == nil && matches(n.textAt(0, row)))), err
+	})
+}
+
+// compileLike searches for plain pieces where it can, and otherwise makes a regular expression.
+func compileLike(pattern, escape string, anyCase bool) (func(string) bool, error) {
+	var (
+		literals       []string
+		piece, regular strings.Builder
+	)
+	plain, escaped := !anyCase, false
+	for at, r := range pattern {
+		switch character := string(r); {
+		case !escaped && character == escape && at+len(escape) < len(pattern):
+			escaped = true
+		case !escaped && r == '%':
+			literals = append(literals, piece.String())
+			piece.Reset()
+			regular.WriteString(".*")
+		case !escaped && r == '_':
+			plain = false
+			regular.WriteString(".")
+		default:
+			escaped = false
+			piece.WriteString(character)
+			regular.WriteString(regexp.QuoteMeta(character))
+		}
+	}
+	if literals = append(literals, piece.String()); plain {
+		return func(s string) bool { return hasInOrder(s, literals) }, nil
+	}
+	flags := "(?s)"
+	if anyCase {
+		flags = "(?is)"
+	}
+	compiled, err := regexp.Compile(flags + "^" + regular.String() + "$")
+	if err != nil {
+		return nil, errors.New("the pattern of LIKE is too large")
+	}
+	return compiled.MatchString, nil
+}
+
+// hasInOrder reports whether s starts with the first piece, ends with the last and has the rest between.
+func hasInOrder(s string, literals []string) bool {
+	last := len(literals) - 1
+	s, ok := strings.CutPrefix(s, literals[0])
+	if last == 0 {
+		return ok && s == ""
+	}
+	for i := 1; ok && i < last; i++ {
+		_, s, ok = strings.Cut(s, literals[i])
+	}
+	return ok && strings.HasSuffix(s, literals[last])
+}
+
+// withRegexp gives a function of one row the compiled second argument.
+func withRegexp[T any](n *node, flags string, f func(re *regexp.Regexp, row int32) (T, error)) func(row int32) (T, error) {
+	compiled := remembered(func(pattern string) (*regexp.Regexp, error) {
+		if flags == "i" {
+			pattern = "(?i)" + pattern
+		}
+		re, err := regexp.Compile(pattern)
+		if err == nil && n.expr.Function == "REGEXP" {
+			re, err = regexp.Compile(`^(?:` + pattern + `)$`)
+		}
+		return re, err
+	})
+	return func(row int32) (result T, err error) {
+		re, err := compiled(n.textAt(1, row))
+		if err != nil {
+			return result, err
+		}
+		return f(re, row)
+	}
+}
+
+func (n *node) matches(re *regexp.Regexp, row int32) (int64, error) {
+	return int64(bit(re.MatchString(n.textAt(0, row)))), nil
+}
+
+func matchWhole(n *node)    { n.ints(withRegexp(n, "", n.matches)) }
+func matchAnywhere(n *node) { n.ints(withRegexp(n, n.word(2), n.matches)) }
+
+func extractMatch(n *node) {
+	n.texts(withRegexp(n, n.word(4), func(re *regexp.Regexp, row int32) (string, error) {
+		s, start, occurrence, group := n.textAt(0, row), n.intAt(2, row), n.intAt(3, row), n.intAt(5, row)
+		if start < 1 || occurrence < 1 {
+			return "", errOccurrence
+		}
+		if group < 0 || group > int64(re.NumSubexp()) {
+			return "", fmt.Errorf("the pattern has no group %d", group)
+		}
+		s = s[offset(s, start-1):]
+		found := re.FindAllStringSubmatchIndex(s, int(min(occurrence, int64(len(s))+1)))
+		if int64(len(found)) < occurrence || found[occurrence-1][2*group] < 0 {
+			n.null(row)
+			return "", nil
+		}
+		match := found[occurrence-1][2*group:]
+		return s[match[0]:match[1]], nil
+	}))
+}
+
+func locateMatch(n *node) {
+	n.ints(withRegexp(n, "", func(re *regexp.Regexp, row int32) (int64, error) {
+		s := n.textAt(0, row)
+		if match := re.FindStringIndex(s); match != nil {
+			return int64(utf8.RuneCountInString(s[:match[0]])) + 1, nil
+		}
+		return 0, nil
+	}))
+}
+
+func countMatches(n *node) {
+	n.ints(withRegexp(n, "", func(re *regexp.Regexp, row int32) (int64, error) {
+		return int64(len(re.FindAllStringIndex(n.textAt(0, row), -1))), nil
+	}))
+}
+
+func replaceMatches(n *node) {
+	var dst []byte
+	n.texts(withRegexp(n, n.word(3), func(re *regexp.Regexp, row int32) (string, error) {
+		s, done := n.textAt(0, row), 0
+		dst = dst[:0]
+		for _, match := range re.FindAllStringSubmatchIndex(s, -1) {
+			dst, done = expand(append(dst, s[done:match[0]]...), n.textAt(2, row), s, match), match[1]
+			if len(dst)+len(s)-done > MaxText {
+				return "", errTooLong
+			}
+		}
+		dst = append(dst, s[done:]...)
+		return n.arena.String(dst), nil
+	}))
+}
+
+// expand adds a replacement, with \0 to \9 as groups and \\ as a backslash.
+func expand(dst []byte, template, s string, match []int) []byte {
+	for i := 0; i < len(template) && len(dst) <= MaxText; i++ {
+		if template[i] == '\\' && i+1 < len(template) {
+			switch group := int(template[i+1] - '0'); {
+			case template[i+1] == '\\':
+				i++
+			case group <= 9:
+				if 2*group < len(match) && match[2*group] >= 0 {
+					dst = append(dst, s[match[2*group]:match[2*group+1]]...)
+				}
+				i++
+				continue
+			}
+		}
+		dst = append(dst, template[i])
+	}
+	return dst
+}
