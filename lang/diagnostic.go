@@ -34,9 +34,12 @@ func (s Span) Position() string {
 		return ""
 	}
 	before := s.File.Text[:s.Start]
-	line := 1 + strings.Count(before, "\n") + strings.Count(before, "\r") - strings.Count(before, "\r\n")
 	column := 1 + utf8.RuneCountInString(before[s.line().start:])
-	return fmt.Sprintf("%s:%d:%d", s.File.Name, line, column)
+	return fmt.Sprintf("%s:%d:%d", s.File.Name, 1+countLineBreaks(before), column)
+}
+
+func countLineBreaks(text string) int {
+	return strings.Count(text, "\n") + strings.Count(text, "\r") - strings.Count(text, "\r\n")
 }
 
 // line returns the line on which the span starts.

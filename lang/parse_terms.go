@@ -32,11 +32,12 @@ func (p *parser) maybeName() (Name, bool) {
 
 // isBareAlias reports whether the token at an index is a name that does not begin a clause.
 func (p *parser) isBareAlias(i int) bool {
-	switch p.token(i + 1).word {
-	case ",", ")", "FROM", "WHERE", "ON":
-		return p.token(i).isName()
-	}
-	return p.token(i).isName() && !startsClause(p.token(i).word)
+	return p.token(i).isName() && (!startsClause(p.token(i).word) || followsAlias(p.token(i+1).word))
+}
+
+// followsAlias reports whether a word or symbol shows that the word before it began no clause.
+func followsAlias(word string) bool {
+	return word == "," || word == ")" || word == "FROM" || word == "WHERE" || word == "ON"
 }
 
 func (p *parser) maybeBareAlias() (bareAlias, bool) {

@@ -18,7 +18,7 @@ const (
 var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
 	return mapped([]string{
 		// A colon with digits and a slash after it starts a port. Any other starts a password.
-		`://[^\s/:'"]*:(\d*(?:(?:[^\s\d/'",]|'')(?:[^\s']|'')*)?)@`,
+		`://[^\s/:'"]*:(\d*(?:(?:[^\s\d/'",]|'')(?:[^\r\n']|'')*)?)@`,
 		`(?i)https?://([^\s/:@'"]+)@`,
 		`(?i)[?&;](?:` + secretName + `|key|sig)=([^\s&'"]+)`,
 		`(?i)\b` + secretName + "['\"`]?" + `\s*=\s*'((?:[^']|'')+)`,

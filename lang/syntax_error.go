@@ -188,32 +188,41 @@ func (p *parser) expectations(at int) string {
 	case !name && fitsWord("BIGINT"):
 		return "a type"
 	}
+	// A word such as ORDER passes for an alias before some tokens, but that is not what was meant.
+	afterClauseWord := at > 0 && startsClause(p.token(at-1).word) && !name && !fitsWord("||")
+	fitting := func(words ...string) (found []string) {
+		for _, word := range words {
+			if (!afterClauseWord || !followsAlias(word)) && fitsWord(word) {
+				found = append(found, spell(word))
+			}
+		}
+		return found
+	}
+	closers := fitting(")", "]", "}")
+	if closers != nil {
+		return listed(append(fitting(","), closers...))
+	}
+	// Where an alias or an operator may come, so much fits that a list would say nothing.
+	if name && fitsWord("AS") || fitsWord("||") {
+		return listed(fitting("ON", "USING"))
+	}
 	var choices []string
-	offer := func(fits bool, choice string) {
-		if fits {
-			choices = append(choices, choice)
-		}
+	if name {
+		choices = append(choices, "a name")
 	}
-	offer(name, "a name")
-	offer(numeral, "a number")
-	offer(p.fits(at, probeString) && !fitsWord("THEN"), "a string in quotes")
-	// After an expression every operator fits, which says nothing.
-	afterExpr := fitsWord("||")
-	if !name && !afterExpr && len(p.tokens) <= maxProbedTokens {
-		for _, keyword := range keywords() {
-			offer(keyword != "INTERVAL" && unitOf(keyword) == 0 && fitsWord(keyword), keyword)
-		}
+	if numeral {
+		choices = append(choices, "a number")
 	}
-	var punctuation []string
-	for _, mark := range []string{"(", "=", ",", ")", "]", "}"} {
-		if (!afterExpr && !name || mark != "(" && mark != "=") && fitsWord(mark) {
-			punctuation = append(punctuation, spell(mark))
-		}
+	if p.fits(at, probeString) && !fitsWord("THEN") {
+		choices = append(choices, "a string in quotes")
 	}
-	if len(choices) > maxListed || name && afterExpr {
-		choices = nil
+	if !name && len(p.tokens) <= maxProbedTokens {
+		choices = append(choices, fitting(keywords()...)...)
 	}
-	return listed(append(choices, punctuation...))
+	if choices = append(choices, fitting("(", "=", ",")...); len(choices) > maxListed {
+		return ""
+	}
+	return listed(choices)
 }
 
 func listed(choices []string) string {
