@@ -189,7 +189,7 @@ func (p *parser) expectations(at int) string {
 		return "a type"
 	}
 	// A word such as ORDER passes for an alias before some tokens, but that is not what was meant.
-	afterClauseWord := at > 0 && startsClause(p.token(at-1).word) && !name && !fitsWord("||")
+	afterClauseWord := at > 0 && startsClause(p.token(at-1).word) && !fitsWord("||")
 	fitting := func(words ...string) (found []string) {
 		for _, word := range words {
 			if (!afterClauseWord || !followsAlias(word)) && fitsWord(word) {
