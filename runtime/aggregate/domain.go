@@ -1,0 +1,60 @@
+package aggregate
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/column"
+)
+
+// domain is how the aggregates that keep values handle those of one type. Equal values are ==.
+type domain[T comparable] struct {
+	read    func(in *Input, row int32) T
+	value   func(T) lang.Value
+	compare func(a, b T) int
+	// own copies a value that is about to be kept.
+	own  func(T) T
+	save func(dst []byte, v T) []byte
+	load func(*reader) T
+	// doubles says that the values are floatKeys.
+	doubles bool
+}
+
+// floatKey maps DOUBLEs to integers in the same order, with one zero and one NaN, which is last.
+func floatKey(f float64) int64 {
+	if math.IsNaN(f) {
+		return math.MaxInt64
+	}
+	return flipNegative(int64(math.Float64bits(f + 0)))
+}
+
+func keyFloat(key int64) float64 { return math.Float64frombits(uint64(flipNegative(key))) }
+
+func flipNegative(n int64) int64 { return n ^ n>>63&math.MaxInt64 }
+
+func numberDomain(t lang.Type) domain[int64] {
+	d := domain[int64]{
+		read:    func(in *Input, row int32) int64 { return in.Arg.Ints[row] },
+		value:   func(n int64) lang.Value { return lang.Value{Int: n} },
+		compare: cmp.Compare[int64], own: func(n int64) int64 { return n }, save: appendInt, load: (*reader).int,
+	}
+	if t.Kind == lang.Double {
+		d.read = func(in *Input, row int32) int64 { return floatKey(in.Arg.Floats[row]) }
+		d.value, d.doubles = func(key int64) lang.Value { return lang.Value{Float: keyFloat(key)} }, true
+	}
+	return d
+}
+
+func textDomain(t lang.Type) domain[string] {
+	d := domain[string]{
+		read:    func(in *Input, row int32) string { return in.Arg.Texts[row] },
+		value:   func(s string) lang.Value { return lang.Value{Text: s} },
+		compare: strings.Compare, own: strings.Clone, save: appendText, load: (*reader).text,
+	}
+	if t.Kind == lang.Decimal {
+		d.compare = column.CompareDecimals
+	}
+	return d
+}
