@@ -1,0 +1,173 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/scalar"
+)
+
+const (
+	// maxColumns bounds inference, for input whose keys are really data.
+	maxColumns = 10_000
+	// twinSuffix ends the name of a column whose key differs from another's only in case.
+	twinSuffix = "_2"
+)
+
+// ErrNoRows is the error of an inference that met no record.
+var ErrNoRows = errors.New("no rows to infer the columns from")
+
+// Survey infers columns. It runs the fast paths as checks, so only a record that shows something
+// new is parsed. One goroutine uses it; several surveys can share an input and be merged.
+type Survey struct {
+	rows   rowWriter
+	rules  timeRules
+	slots  map[string]*slot
+	layout *layout
+	syntax syntax
+	// fault is about the first malformed record.
+	fault error
+}
+
+// NewSurvey starts a survey.
+func NewSurvey(settings Settings) *Survey {
+	s := &Survey{rules: settings.times, slots: map[string]*slot{}}
+	s.rows.ignored.action = skipValue
+	s.rows.resize(1024)
+	return s
+}
+
+func (s *Survey) known(key string) *slot {
+	if found := s.slots[key]; found != nil || len(s.slots) < maxColumns {
+		return found
+	}
+	return &s.rows.ignored
+}
+
+// Add looks at a chunk. The index gives its place in the input.
+func (s *Survey) Add(chunk Chunk, index int) {
+	if chunk.refusal != "" {
+		return
+	}
+	position := chunk.positions()
+	if s.layout != chunk.layout {
+		s.layout, s.syntax = chunk.layout, chunk.layout.newSyntax(&s.rows, s)
+		if d := s.layout.dialect; d != nil {
+			for i, name := range d.names {
+				s.observe(member{key: name}, [3]int{index, -1, i}, position)
+			}
+		}
+	}
+	for at := 0; at < len(chunk.data); {
+		s.rows.row = 0
+		if at = s.syntax.scan(chunk.data, at); s.rows.row == s.rows.room {
+			continue
+		}
+		start, end, next := s.layout.record(chunk.data, at, true)
+		if start < end {
+			s.addRecord(chunk.data[start:end], index, start, position)
+		}
+		at = next
+	}
+}
+
+func (s *Survey) addRecord(record []byte, index, offset int, position func(int) string) {
+	members, err := s.syntax.parse(record)
+	if err != nil && s.fault == nil {
+		s.fault = fmt.Errorf("%s: %w", position(offset), err)
+	}
+	spellings := make(map[string]string, len(members))
+	for i, m := range members {
+		e := s.observe(m, [3]int{index, offset, i}, position)
+		if earlier, met := spellings[fold(m.key)]; !met {
+			spellings[fold(m.key)] = m.key
+		} else if earlier != m.key && e != nil {
+			e.twin = true
+		}
+	}
+}
+
+func (s *Survey) observe(m member, place [3]int, position func(int) string) *evidence {
+	found := s.known(m.key)
+	if found == nil {
+		found = &slot{evidence: &evidence{key: strings.Clone(m.key), rules: &s.rules, first: place, position: position(place[1])}}
+		s.slots[found.evidence.key] = found
+	}
+	if e := found.evidence; e != nil {
+		e.seen |= classify(m.token, &s.rules)
+		found.action = e.action()
+	}
+	return found.evidence
+}
+
+// Merge adds what another survey saw.
+func (s *Survey) Merge(other *Survey) {
+	for key, theirs := range other.slots {
+		ours := s.slots[key]
+		if ours == nil {
+			s.slots[key] = theirs
+			continue
+		}
+		a, b := ours.evidence, theirs.evidence
+		if a.seen, a.twin = a.seen|b.seen, a.twin || b.twin; compareFirst(b, a) < 0 {
+			a.first, a.position = b.first, b.position
+		}
+	}
+	if s.fault == nil {
+		s.fault = other.fault
+	}
+}
+
+func compareFirst(a, b *evidence) int { return slices.Compare(a.first[:], b.first[:]) }
+
+// merged returns the evidence for each column in the order of first appearance. Keys that differ
+// only in case are one column, unless a record has both.
+func (s *Survey) merged() []*evidence {
+	var all, columns []*evidence
+	twins := map[string]bool{}
+	for _, found := range s.slots {
+		all = append(all, new(*found.evidence))
+		twins[fold(found.evidence.key)] = twins[fold(found.evidence.key)] || found.evidence.twin
+	}
+	slices.SortFunc(all, compareFirst)
+	byName := map[string]*evidence{}
+	for _, e := range all {
+		if byName[fold(e.key)] != nil && twins[fold(e.key)] {
+			e.key += twinSuffix
+		}
+		if same := byName[fold(e.key)]; same != nil {
+			same.seen |= e.seen
+		} else if len(columns) < maxColumns {
+			byName[fold(e.key)], columns = e, append(columns, e)
+		}
+	}
+	return columns
+}
+
+// Columns returns the columns that hold every value seen.
+func (s *Survey) Columns() ([]lang.Column, error) {
+	var columns []lang.Column
+	for _, e := range s.merged() {
+		columns = append(columns, lang.Column{Name: strings.TrimSpace(e.key), Type: e.seen.kind().Type()})
+	}
+	switch {
+	case columns != nil:
+		return columns, nil
+	case s.fault != nil:
+		return nil, s.fault
+	}
+	return nil, ErrNoRows
+}
+
+// Latecomers returns a notice for each column that the first chunk did not have.
+func (s *Survey) Latecomers() (notices []string) {
+	for _, e := range s.merged() {
+		if e.first[0] > 0 && len(notices) < maxNewFields {
+			notices = append(notices, fmt.Sprintf("field %s first shows up at %s, and is NULL before that", scalar.Quote(e.key), e.position))
+		}
+	}
+	return notices
+}

@@ -1,0 +1,194 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"runtime"
+	"sync"
+
+	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// stored is a file that can be read from its start any number of times.
+type stored struct {
+	name string
+	open func() (io.ReadCloser, error)
+}
+
+func (o *origin) listFiles() ([]stored, error) {
+	paths, err := o.matches()
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("no file matches %s", o.address)
+	}
+	files := make([]stored, len(paths))
+	for i, path := range paths {
+		files[i] = stored{o.nameOf(path), func() (io.ReadCloser, error) { return os.Open(path) }}
+	}
+	return files, err
+}
+
+func (o *origin) standardInput(stdin *os.File) (contract.Source, error) {
+	const name = "stdin"
+	if stdin == nil {
+		return nil, errors.New("standard input is not available here")
+	}
+	info, err := stdin.Stat()
+	if err != nil {
+		return nil, pathError(name, err)
+	}
+	if !info.Mode().IsRegular() {
+		return &pipeSource{origin: o, name: name, open: func() (*os.File, error) { return stdin, nil }, borrowed: true}, nil
+	}
+	start, err := stdin.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return nil, pathError(name, err)
+	}
+	file := stored{name, func() (io.ReadCloser, error) {
+		return io.NopCloser(io.NewSectionReader(stdin, start, math.MaxInt64-start)), nil
+	}}
+	return &finiteSource{origin: o, list: func() ([]stored, error) { return []stored{file}, nil }}, nil
+}
+
+// finiteSource reads files one after another, as one partition.
+type finiteSource struct {
+	*origin
+	list func() ([]stored, error)
+
+	mutex sync.Mutex
+	// notices are what inference has to say, once there is someone to tell.
+	notices []string
+}
+
+func (s *finiteSource) Traits() contract.Traits {
+	return contract.Traits{Finite: true, Repeatable: true}
+}
+
+// Infer surveys all of the input, on every core: no sample could promise that later rows fit.
+func (s *finiteSource) Infer(ctx context.Context) ([]lang.Column, error) {
+	files, err := s.list()
+	if err != nil {
+		return nil, err
+	}
+	r := &finiteReader{origin: s.origin, files: files}
+	var turn sync.Mutex
+	count := 0
+	next := func() (chunk codec.Chunk, index int, ok bool) {
+		turn.Lock()
+		defer turn.Unlock()
+		if err == nil {
+			chunk, err = r.nextChunk(ctx)
+		}
+		count++
+		return chunk, count - 1, err == nil
+	}
+	surveys := make([]*codec.Survey, min(runtime.GOMAXPROCS(0), 8))
+	var workers sync.WaitGroup
+	for i := range surveys {
+		surveys[i] = codec.NewSurvey(s.settings)
+		workers.Go(func() {
+			for chunk, index, ok := next(); ok; chunk, index, ok = next() {
+				surveys[i].Add(chunk, index)
+				chunk.Release()
+			}
+		})
+	}
+	workers.Wait()
+	if closeErr := r.Close(); err != io.EOF || closeErr != nil {
+		return nil, errors.Join(err, closeErr)
+	}
+	for _, other := range surveys[1:] {
+		surveys[0].Merge(other)
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.notices = surveys[0].Latecomers()
+	columns, err := surveys[0].Columns()
+	return columns, s.inferenceError(ctx, err)
+}
+
+func (s *finiteSource) Open(_ context.Context, request contract.Request) (contract.Reader, error) {
+	files, err := s.list()
+	if err != nil {
+		return nil, err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for ; len(s.notices) > 0 && request.Notify != nil; s.notices = s.notices[1:] {
+		request.Notify(s.notices[0])
+	}
+	r := &finiteReader{origin: s.origin, files: files, declared: declaredNames(request), decoder: codec.NewDecoder(s.settings, request)}
+	r.decoder.FromStart = r.again()
+	return r, nil
+}
+
+type finiteReader struct {
+	*origin
+	declared []string
+	decoder  *codec.Decoder
+	// files are yet to be opened.
+	files    []stored
+	current  io.Closer
+	splitter *codec.Splitter
+}
+
+// again returns a way to read what the reader has yet to open, apart from it.
+func (r *finiteReader) again() iter.Seq[codec.Chunk] {
+	unread := *r
+	return func(yield func(codec.Chunk) bool) {
+		other := unread
+		// The first reader meets, and reports, whatever goes wrong here.
+		defer func() { _ = other.Close() }()
+		for {
+			chunk, err := other.nextChunk(context.Background())
+			if err != nil || !yield(chunk) {
+				return
+			}
+			chunk.Release()
+		}
+	}
+}
+
+func (r *finiteReader) nextChunk(ctx context.Context) (codec.Chunk, error) {
+	for ctx.Err() == nil {
+		if r.current != nil {
+			if chunk, err := r.splitter.Next(); err != io.EOF {
+				return chunk, err
+			}
+		}
+		if err := r.Close(); err != nil {
+			return codec.Chunk{}, err
+		}
+		if len(r.files) == 0 {
+			return codec.Chunk{}, io.EOF
+		}
+		raw, err := r.files[0].open()
+		if err != nil {
+			return codec.Chunk{}, pathError(r.files[0].name, err)
+		}
+		r.current, r.splitter = raw, r.split(codec.Input{Reader: raw, Name: r.files[0].name, Declared: r.declared})
+		r.files = r.files[1:]
+	}
+	return codec.Chunk{}, ctx.Err()
+}
+
+func (r *finiteReader) Next(ctx context.Context) (contract.Piece, error) {
+	chunk, err := r.nextChunk(ctx)
+	if err != nil {
+		return contract.Piece{}, err
+	}
+	return piece(r.decoder, chunk), nil
+}
+
+func (r *finiteReader) Close() (err error) {
+	if r.current != nil {
+		err, r.current = r.current.Close(), nil
+	}
+	return err
+}
