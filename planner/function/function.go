@@ -144,13 +144,13 @@ func isTextConstant(e *plan.Expr) bool { return isConstant(e) && e.Type.Kind == 
 
 // maxRepeated bounds the nodes that come of writing one operand out several times, as BETWEEN does.
 // Nesting such forms would otherwise double the tree at each level.
-const maxRepeated = 1_000_000
+const maxRepeated = 50_000
 
 // CheckRepeats refuses an operand that is too large to be written out so many times.
 func CheckRepeats(e *plan.Expr, times int) error {
 	size := 0
 	e.Visit(func(*plan.Expr) { size++ })
-	if size*times > maxRepeated {
+	if (size-1)*times > maxRepeated {
 		return refuse("this expression expands to more than %d operations", maxRepeated).
 			WithHint("name its inner part in a view or a subquery")
 	}
