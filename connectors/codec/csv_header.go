@@ -194,9 +194,12 @@ func findCSVHeading(head []byte, settings Settings, declared []string) (heading,
 		}
 		row++
 	}
-	d.null, d.numbers = settings.null, findNumberStyle(s.rows[row:], d.delimiter)
-	if settings.decimal != 0 {
-		d.numbers = map[byte]numberStyle{'.': decimalPoint, ',': decimalComma}[settings.decimal]
+	if d.null, d.numbers = settings.null, settings.numbers; d.numbers == unknownMark {
+		var doubtful string
+		if d.numbers, doubtful = findNumberStyle(s.rows[row:], d.delimiter); doubtful != "" {
+			h.notices = append(h.notices, fmt.Sprintf("reading %s as a number with a fraction; "+
+				"set decimal = '.' or decimal = ',' to say which mark is which", scalar.Quote(doubtful)))
+		}
 	}
 	return h, nil
 }

@@ -28,8 +28,8 @@ type Decoder struct {
 	request  contract.Request
 	settings Settings
 	// fields leaves out the columns that come from a message and not from its value.
-	fields        []*field
-	exact, folded map[string]int
+	fields []*field
+	nameIndex
 	workers       sync.Pool
 	messageLayout *layout
 
@@ -43,27 +43,12 @@ func NewDecoder(settings Settings, request contract.Request) *Decoder {
 }
 
 func newDecoder(settings Settings, request contract.Request, columns []lang.Column) *Decoder {
-	d := &Decoder{request: request, settings: settings, exact: map[string]int{}, folded: map[string]int{},
-		newFields: map[string]bool{}}
+	d := &Decoder{request: request, settings: settings, nameIndex: newNameIndex(request.Inferred), newFields: map[string]bool{}}
 	for i, c := range columns {
 		d.fields = append(d.fields, &field{Column: c, decoder: d, rules: &d.settings.times, timed: i == request.TimeColumn})
-		d.exact[c.Name], d.folded[fold(c.Name)] = i, i
+		d.add(c.Name, i)
 	}
 	return d
-}
-
-// fold gives the form in which keys are compared.
-func fold(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
-
-func (d *Decoder) columnOf(key string) (index int, ok bool) {
-	if index, ok = d.exact[key]; ok {
-		return index, true
-	}
-	if index, ok = d.exact[key+twinSuffix]; ok && d.request.Inferred {
-		return index, true
-	}
-	index, ok = d.folded[fold(key)]
-	return index, ok
 }
 
 func (d *Decoder) notify(message string) {

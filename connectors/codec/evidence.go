@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -105,7 +106,7 @@ func classifyTime(text string, rules *timeRules) sightings {
 		if len(text) < 8 || text[4] != '-' && text[4] != '/' || !startsWithDigit(text) {
 			return sawText
 		}
-	} else if order == 0 && d.separator != '.' {
+	} else if order == 0 && !d.fixed {
 		order = d.order()
 		seen = [...]sightings{sawEitherFirst, dayFirst: sawDayFirst, monthFirst: sawMonthFirst}[order]
 	}
@@ -125,6 +126,12 @@ type evidence struct {
 	position string
 	// twin says that a record had the key after another that differs only in case.
 	twin bool
+	// word quotes a value that is plainly text, and not a code such as 007, with its place.
+	word string
+}
+
+func (e *evidence) absorb(other *evidence) {
+	e.seen, e.twin, e.word = e.seen|other.seen, e.twin || other.twin, cmp.Or(e.word, other.word)
 }
 
 // covers reports whether a token adds nothing.

@@ -84,7 +84,7 @@ func (f *field) unit(current string) int64 {
 // order says whether the column's dates have the day or the month first.
 func (f *field) order(current string) int64 {
 	return f.settle(&f.dateOrder, current, func(text string) int64 {
-		if d, ok := cutYearLast(text); ok && d.separator != '.' {
+		if d, ok := cutYearLast(text); ok && !d.fixed {
 			if _, err := d.at(d.order(), text, nil); err == nil {
 				return d.order()
 			}

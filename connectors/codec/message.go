@@ -34,10 +34,8 @@ func messageLayout(settings Settings, names []string) *layout {
 	if settings.Name != CSV {
 		return &layout{}
 	}
-	d := &dialect{delimiter: cmp.Or(settings.Delimiter, ','), numbers: decimalPoint, null: settings.null, names: names}
-	if settings.decimal == ',' {
-		d.numbers = decimalComma
-	}
+	d := &dialect{delimiter: cmp.Or(settings.Delimiter, ','), numbers: cmp.Or(settings.numbers, decimalPoint),
+		null: settings.null, names: names}
 	return &layout{dialect: d}
 }
 

@@ -48,8 +48,25 @@ func ungroup(text string, mark string) (plain string, ok bool) {
 	return "", false
 }
 
+// leadingMinus rewrites the negative numbers of typesetters and accountants: −7, 7.50- and (7.50).
+func leadingMinus(text string) string {
+	if size, ok := strings.CutPrefix(text, "\u2212"); ok {
+		return "-" + size
+	}
+	switch last := len(text) - 1; {
+	case !strings.ContainsAny(text, ".,"):
+		return text
+	case text[last] == '-':
+		return "-" + text[:last]
+	case text[0] == '(' && text[last] == ')':
+		return "-" + text[1:last]
+	}
+	return text
+}
+
 // readings returns what a cell means with a decimal point and with a decimal comma; "" is nothing.
 func readings(text string) (point, comma string) {
+	text = leadingMinus(text)
 	if !startsWithDigit(strings.TrimPrefix(text, "-")) {
 		return "", ""
 	}
@@ -61,11 +78,11 @@ func readings(text string) (point, comma string) {
 // plain rewrites a cell such as 1.234,5 as 1234.5. It returns any other text as it is.
 func (style numberStyle) plain(text string) (string, error) {
 	text = strings.TrimSpace(text)
-	usual := "0123456789-."
-	if style == decimalComma {
-		usual = "0123456789-"
+	usual := true
+	for i := 0; usual && i < len(text); i++ {
+		usual = isDigit(text[i]) || text[i] == '-' && i == 0 || text[i] == '.' && style != decimalComma
 	}
-	if strings.Trim(text, usual) == "" {
+	if usual {
 		return text, nil
 	}
 	switch point, comma := readings(text); {
@@ -80,8 +97,9 @@ func (style numberStyle) plain(text string) (string, error) {
 	return text, nil
 }
 
-// findNumberStyle looks for cells that can be read in only one way.
-func findNumberStyle(rows [][]string, delimiter byte) numberStyle {
+// findNumberStyle looks for cells that can be read in only one way. If it has to guess, it also
+// returns a cell whose value depends on the guess.
+func findNumberStyle(rows [][]string, delimiter byte) (style numberStyle, doubtful string) {
 	points, commas := 0, 0
 	for _, row := range rows {
 		for _, cell := range row {
@@ -90,16 +108,18 @@ func findNumberStyle(rows [][]string, delimiter byte) numberStyle {
 				points++
 			case point == "" && strings.Contains(comma, "."):
 				commas++
+			case point != comma && point != "":
+				doubtful = cell
 			}
 		}
 	}
 	switch {
 	case commas > 0 && (points == 0 || delimiter == ';'):
-		return decimalComma
+		return decimalComma, ""
 	case delimiter == ';' && points == 0:
-		return likelyComma
+		return likelyComma, doubtful
 	case points > 0 && delimiter != ';':
-		return decimalPoint
+		return decimalPoint, ""
 	}
-	return unknownMark
+	return unknownMark, ""
 }

@@ -75,7 +75,7 @@ type Settings struct {
 	Format
 	// skip is the number of lines above a CSV header, or -1 to find out.
 	skip    int
-	decimal byte
+	numbers numberStyle
 	null    string
 	times   timeRules
 }
@@ -84,9 +84,7 @@ type Settings struct {
 func ReadSettings(options *option.Set, fallbackFormat string) Settings {
 	s := Settings{Format: ReadFormat(options, fallbackFormat)}
 	s.skip = int(options.Int("skip", -1, 0, 10_000))
-	if mark := options.Choice("decimal", "", ".", ","); mark != "" {
-		s.decimal = mark[0]
-	}
+	s.numbers = map[string]numberStyle{".": decimalPoint, ",": decimalComma}[options.Choice("decimal", "", ".", ",")]
 	s.null = options.Text("null", "")
 	s.onlyForCSV(options, "skip", "decimal", "null")
 

@@ -13,8 +13,9 @@ import (
 const (
 	// maxColumns bounds inference, for input whose keys are really data.
 	maxColumns = 10_000
-	// twinSuffix ends the name of a column whose key differs from another's only in case.
-	twinSuffix = "_2"
+	// closeLook is how many records at the start of an input take the slow path, which also sees
+	// the numbers in a column that is already known to be text.
+	closeLook = 20
 )
 
 // ErrNoRows is the error of an inference that met no record.
@@ -41,7 +42,7 @@ func NewSurvey(settings Settings) *Survey {
 }
 
 func (s *Survey) known(key string) *slot {
-	if found := s.slots[key]; found != nil || len(s.slots) < maxColumns {
+	if found := s.slots[strings.TrimSpace(key)]; found != nil || len(s.slots) < maxColumns {
 		return found
 	}
 	return &s.rows.ignored
@@ -61,10 +62,11 @@ func (s *Survey) Add(chunk Chunk, index int) {
 			}
 		}
 	}
-	for at := 0; at < len(chunk.data); {
-		s.rows.row = 0
-		if at = s.syntax.scan(chunk.data, at); s.rows.row == s.rows.room {
-			continue
+	for at, n := 0, 0; at < len(chunk.data); n++ {
+		if s.rows.row = 0; index > 0 || n >= closeLook {
+			if at = s.syntax.scan(chunk.data, at); s.rows.row == s.rows.room {
+				continue
+			}
 		}
 		start, end, next := s.layout.record(chunk.data, at, true)
 		if start < end {
@@ -82,9 +84,12 @@ func (s *Survey) addRecord(record []byte, index, offset int, position func(int) 
 	spellings := make(map[string]string, len(members))
 	for i, m := range members {
 		e := s.observe(m, [3]int{index, offset, i}, position)
-		if earlier, met := spellings[fold(m.key)]; !met {
-			spellings[fold(m.key)] = m.key
-		} else if earlier != m.key && e != nil {
+		if e == nil {
+			continue
+		}
+		if earlier, met := spellings[fold(e.key)]; !met {
+			spellings[fold(e.key)] = e.key
+		} else if earlier != e.key {
 			e.twin = true
 		}
 	}
@@ -93,11 +98,14 @@ func (s *Survey) addRecord(record []byte, index, offset int, position func(int) 
 func (s *Survey) observe(m member, place [3]int, position func(int) string) *evidence {
 	found := s.known(m.key)
 	if found == nil {
-		found = &slot{evidence: &evidence{key: strings.Clone(m.key), rules: &s.rules, first: place, position: position(place[1])}}
+		found = &slot{evidence: &evidence{key: strings.Clone(strings.TrimSpace(m.key)), rules: &s.rules, first: place, position: position(place[1])}}
 		s.slots[found.evidence.key] = found
 	}
 	if e := found.evidence; e != nil {
-		e.seen |= classify(m.token, &s.rules)
+		seen := classify(m.token, &s.rules)
+		if e.seen |= seen; seen == sawText && e.word == "" && strings.Trim(m.text, "+0123456789") != "" {
+			e.word = scalar.Quote(m.text) + " at " + position(place[1])
+		}
 		found.action = e.action()
 	}
 	return found.evidence
@@ -112,7 +120,7 @@ func (s *Survey) Merge(other *Survey) {
 			continue
 		}
 		a, b := ours.evidence, theirs.evidence
-		if a.seen, a.twin = a.seen|b.seen, a.twin || b.twin; compareFirst(b, a) < 0 {
+		if a.absorb(b); compareFirst(b, a) < 0 {
 			a.first, a.position = b.first, b.position
 		}
 	}
@@ -129,19 +137,24 @@ func (s *Survey) merged() []*evidence {
 	var all, columns []*evidence
 	twins := map[string]bool{}
 	for _, found := range s.slots {
-		all = append(all, new(*found.evidence))
+		all = append(all, found.evidence)
 		twins[fold(found.evidence.key)] = twins[fold(found.evidence.key)] || found.evidence.twin
 	}
 	slices.SortFunc(all, compareFirst)
-	byName := map[string]*evidence{}
+	names := newNameIndex(true)
 	for _, e := range all {
-		if byName[fold(e.key)] != nil && twins[fold(e.key)] {
-			e.key += twinSuffix
+		name := e.key
+		if _, taken := names.folded[fold(name)]; taken && twins[fold(name)] {
+			name += twinSuffix
 		}
-		if same := byName[fold(e.key)]; same != nil {
-			same.seen |= e.seen
-		} else if len(columns) < maxColumns {
-			byName[fold(e.key)], columns = e, append(columns, e)
+		if _, taken := names.folded[fold(name)]; !taken && len(columns) < maxColumns {
+			names.add(name, len(columns))
+			columns = append(columns, &evidence{key: name, first: e.first, position: e.position})
+		}
+	}
+	for _, e := range all {
+		if index, ok := names.columnOf(e.key); ok {
+			columns[index].absorb(e)
 		}
 	}
 	return columns
@@ -151,7 +164,7 @@ func (s *Survey) merged() []*evidence {
 func (s *Survey) Columns() ([]lang.Column, error) {
 	var columns []lang.Column
 	for _, e := range s.merged() {
-		columns = append(columns, lang.Column{Name: strings.TrimSpace(e.key), Type: e.seen.kind().Type()})
+		columns = append(columns, lang.Column{Name: e.key, Type: e.seen.kind().Type()})
 	}
 	switch {
 	case columns != nil:
@@ -162,12 +175,17 @@ func (s *Survey) Columns() ([]lang.Column, error) {
 	return nil, ErrNoRows
 }
 
-// Latecomers returns a notice for each column that the first chunk did not have.
-func (s *Survey) Latecomers() (notices []string) {
+// Notices returns what may surprise the user: a column that the first chunk did not have, and one
+// of numbers that some text makes a VARCHAR.
+func (s *Survey) Notices() (notices []string) {
 	for _, e := range s.merged() {
-		if e.first[0] > 0 && len(notices) < maxNewFields {
+		if e.first[0] > 0 {
 			notices = append(notices, fmt.Sprintf("field %s first shows up at %s, and is NULL before that", scalar.Quote(e.key), e.position))
 		}
+		if e.seen&(sawInt|sawFloat) != 0 && e.seen.kind() == lang.Varchar && e.word != "" {
+			notices = append(notices, fmt.Sprintf("column %s has numbers, but is read as VARCHAR because of %s; "+
+				"declare its type, or use TRY_CAST, to compute with it", scalar.Quote(e.key), e.word))
+		}
 	}
-	return notices
+	return notices[:min(len(notices), maxNewFields)]
 }

@@ -113,11 +113,12 @@ func (r *timeRules) numeric() bool {
 	return r.layout != "" && strings.Trim(r.layout, "0123456789") == ""
 }
 
-// yearLast is a date such as 25.03.2026 or 03/25/2026, and the text after it.
+// yearLast is a date such as 25.03.2026, 25 Mar 2026 or 03/25/2026, and the text after it.
 type yearLast struct {
 	first, second, year int
-	separator           byte
-	clock               string
+	// fixed says that the day comes first whatever the column's order, as with dots or a month's name.
+	fixed bool
+	clock string
 }
 
 func cutYearLast(text string) (d yearLast, ok bool) {
@@ -127,23 +128,37 @@ func cutYearLast(text string) (d yearLast, ok bool) {
 		}
 		return n
 	}
-	if d.first = number(2); text == "" || text[0] != '.' && text[0] != '/' && text[0] != '-' {
+	if d.first = number(2); d.first == 0 || text == "" || text[0] != '.' && text[0] != '/' && text[0] != '-' && text[0] != ' ' {
 		return d, false
 	}
-	d.separator, text = text[0], text[1:]
-	if d.second = number(2); text == "" || text[0] != d.separator {
+	separator := text[:1]
+	month, year, _ := strings.Cut(text[1:], separator)
+	if text, d.fixed = month, separator == "."; startsWithDigit(month) && separator != " " {
+		if d.second = number(2); text != "" {
+			return d, false
+		}
+	} else if d.second, d.fixed = monthNamed(month), true; d.second == 0 {
 		return d, false
 	}
-	text = text[1:]
+	text = year
 	d.year = number(4)
 	d.clock = text
 	return d, d.year >= 1000
 }
 
-// order returns the order that the date itself shows, or 0. With dots the day always comes first.
+func monthNamed(name string) int {
+	for month := time.January; month <= time.December; month++ {
+		if strings.EqualFold(name, month.String()) || strings.EqualFold(name, month.String()[:3]) {
+			return int(month)
+		}
+	}
+	return 0
+}
+
+// order returns the order that the date itself shows, or 0.
 func (d yearLast) order() int64 {
 	switch {
-	case d.separator == '.' || d.first > 12 && d.second <= 12:
+	case d.fixed || d.first > 12 && d.second <= 12:
 		return dayFirst
 	case d.second > 12 && d.first <= 12:
 		return monthFirst
@@ -167,7 +182,7 @@ func (r *timeRules) parse(text string, columnOrder func() int64) (int64, error) 
 	switch {
 	case !ok:
 		return scalar.ParseTimestamp(text, r.zone)
-	case d.separator == '.':
+	case d.fixed:
 		return d.at(dayFirst, text, r.zone)
 	}
 	order := r.order

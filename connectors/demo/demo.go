@@ -98,8 +98,10 @@ type reader struct {
 	made     int64
 }
 
-// timeOf spaces rows evenly, on whole milliseconds.
-func (r *reader) timeOf(row int64) int64 { return r.start + row*1000/r.rate*int64(time.Millisecond) }
+// timeOf spaces rows evenly on whole milliseconds, and keeps them off the edges of seconds.
+func (r *reader) timeOf(row int64) int64 {
+	return r.start + (row*1000+500)/r.rate*int64(time.Millisecond)
+}
 
 func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
 	due := r.rows

@@ -108,7 +108,7 @@ func (s *finiteSource) Infer(ctx context.Context) ([]lang.Column, error) {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.notices = surveys[0].Latecomers()
+	s.notices = surveys[0].Notices()
 	columns, err := surveys[0].Columns()
 	return columns, s.inferenceError(ctx, err)
 }

@@ -3,6 +3,7 @@ package file
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -115,6 +116,9 @@ func (f *feed) infer(ctx context.Context, o *origin) ([]lang.Column, error) {
 		return nil, f.ended
 	}
 	columns, err := survey.Columns()
+	if errors.Is(err, codec.ErrNoRows) && f.ended == nil {
+		err = fmt.Errorf("after %v, %w", sampleWait, err)
+	}
 	return columns, o.inferenceError(ctx, err)
 }
 
