@@ -19,18 +19,22 @@ func (r Resolver) binary(e *lang.Binary) (*plan.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.compareLists(e.Op, items, e.Right)
-}
-
-func (r Resolver) compareLists(operator string, left []*plan.Expr, other lang.Expr) (*plan.Expr, error) {
-	list, ok := other.(*lang.Tuple)
-	if !ok || len(list.Items) != len(left) {
-		return nil, lang.ErrorAt(other, "expected a list of %d values", len(left))
-	}
-	right, err := r.all(list.Items...)
+	right, err := r.list(e.Right, len(items))
 	if err != nil {
 		return nil, err
 	}
+	return compareLists(e.Op, items, right)
+}
+
+func (r Resolver) list(e lang.Expr, length int) ([]*plan.Expr, error) {
+	list, ok := e.(*lang.Tuple)
+	if !ok || len(list.Items) != length {
+		return nil, lang.ErrorAt(e, "expected a list of %d values", length)
+	}
+	return r.all(list.Items...)
+}
+
+func compareLists(operator string, left, right []*plan.Expr) (_ *plan.Expr, err error) {
 	joiner := "AND"
 	switch operator {
 	case "=", plan.FuncNotDistinct:
@@ -39,12 +43,12 @@ func (r Resolver) compareLists(operator string, left []*plan.Expr, other lang.Ex
 	case "<", "<=", ">", ">=":
 		return orderLists(operator, left, right)
 	default:
-		return nil, lang.ErrorAt(other, "%s does not apply to lists", operator)
+		return nil, &lang.Diagnostic{Message: operator + " does not apply to lists"}
 	}
 	tests := make([]*plan.Expr, len(left))
 	for i := range left {
 		if tests[i], err = function.Call(operator, left[i], right[i]); err != nil {
-			return nil, Place(err, list.Items[i])
+			return nil, err
 		}
 	}
 	return function.Join(joiner, tests), nil
@@ -99,13 +103,16 @@ func (r Resolver) in(e *lang.In) (*plan.Expr, error) {
 			return nil, err
 		}
 	}
-	tests := make([]*plan.Expr, len(e.List))
+	lists, tests := make([][]*plan.Expr, len(e.List)), make([]*plan.Expr, len(e.List))
 	for i, other := range e.List {
-		if tests[i], err = r.compareLists("=", items, other); err != nil {
+		if lists[i], err = r.list(other, len(items)); err != nil {
 			return nil, err
 		}
+		if tests[i], err = compareLists("=", items, lists[i]); err != nil {
+			return nil, Place(err, other)
+		}
 	}
-	return function.Join("OR", tests), nil
+	return function.InLists(items, lists, function.Join("OR", tests)), nil
 }
 
 // regularSyntax finds what is common in regular expressions and rare in plain text.

@@ -145,6 +145,39 @@ func in(args []*plan.Expr) (*plan.Expr, error) {
 	return Join("OR", tests), nil
 }
 
+// InLists turns (a, b) IN ((1, 2), (3, 4), ...) into one lookup, if the lists are many and hold only
+// constants. It is given the same test as comparisons, which stay for rows that have a NULL.
+func InLists(operands []*plan.Expr, lists [][]*plan.Expr, comparisons *plan.Expr) *plan.Expr {
+	const manyLists = 16
+	if len(lists) < manyLists {
+		return comparisons
+	}
+	keys := make([]*plan.Expr, 1+len(lists))
+	for i := range keys {
+		keys[i] = call("JSON_ARRAY", lang.JSON.Type())
+	}
+	var present []*plan.Expr
+	for position, operand := range operands {
+		values := []*plan.Expr{operand}
+		for _, list := range lists {
+			if values = append(values, list[position]); !isConstant(list[position]) {
+				return comparisons
+			}
+		}
+		if operand.Type.Kind == lang.JSON || makeComparable(values) != nil {
+			return comparisons
+		}
+		for i, value := range values {
+			if value.Type.Kind == lang.Double {
+				value = call("+", value.Type, value, plan.Constant(value.Type, lang.Value{})) // -0 prints unlike 0.
+			}
+			keys[i].Args = append(keys[i].Args, value)
+		}
+		present = append(present, call("IS NOT NULL", lang.Boolean.Type(), operand))
+	}
+	return call("CASE", lang.Boolean.Type(), Join("AND", present), call("IN", lang.Boolean.Type(), keys...), comparisons)
+}
+
 // Join puts AND or OR between one or more conditions, as a balanced tree.
 func Join(operator string, conditions []*plan.Expr) *plan.Expr {
 	if len(conditions) == 1 {

@@ -15,6 +15,9 @@ type int128 struct {
 
 func widen(n int64) int128 { return int128{low: uint64(n), high: n >> 63} }
 
+// fits reports whether an int64 holds it.
+func (a int128) fits() bool { return a.high == int64(a.low)>>63 }
+
 func (a int128) plus(b int128) int128 {
 	low, carry := bits.Add64(a.low, b.low, 0)
 	return int128{low: low, high: a.high + b.high + int64(carry)}

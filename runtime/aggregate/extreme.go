@@ -74,7 +74,7 @@ type singleNumber struct {
 	flip int64
 }
 
-func (s *singleNumber) addAll(program []Instruction, arg *column.Vector) int {
+func (s *singleNumber) sprint(program []Instruction, arg, _ *column.Vector) int {
 	champions, flip := s.groups, s.flip
 	for i, step := range program {
 		if step.Action != Add {

@@ -73,18 +73,32 @@ func (s *floatSum) change(group int32, in *Input, row int32, sign int64) {
 	}
 }
 
-func (s *floatSum) addAll(program []Instruction, arg *column.Vector) int {
-	totals, values := s.groups, arg.Floats
+func (s *floatSum) sprint(program []Instruction, arg, out *column.Vector) int {
+	totals := s.groups
 	for i, step := range program {
-		if step.Action != Add {
+		switch t := &totals[step.Group]; {
+		case step.Action == Add && t.add(arg.Floats[step.Row]):
+			t.count++
+		case step.Action == Remove && t.add(-arg.Floats[step.Row]):
+			t.count--
+		case step.Action == Emit && t.count != 0 && !t.spilled && t.exponent < 1023-windowBits:
+			factor, exponent := t.digits.rounded()
+			out.Floats = append(out.Floats, s.finish(t, factor, exponent+int(t.exponent)))
+		case step.Action == Clear && !t.spilled:
+			*t = floatTotal{}
+		default:
 			return i
-		}
-		t := &totals[step.Group]
-		if t.count++; !t.add(values[step.Row]) {
-			s.changeWide(step.Group, values[step.Row], 1)
 		}
 	}
 	return len(program)
+}
+
+// finish divides before it scales, so a mean is in range even if its sum is not.
+func (s *floatSum) finish(t *floatTotal, factor float64, exponent int) float64 {
+	if s.mean {
+		factor /= float64(t.count)
+	}
+	return scale(factor, exponent)
 }
 
 func (s *floatSum) changeWide(group int32, f float64, sign int64) {
@@ -156,10 +170,7 @@ func (s *floatSum) result(group int32) (lang.Value, error) {
 		}
 		factor, exponent = wide.finite.rounded(&s.scratch)
 	}
-	if s.mean {
-		factor /= float64(t.count)
-	}
-	if total := scale(factor, exponent); finite(total) {
+	if total := s.finish(t, factor, exponent); finite(total) {
 		return lang.Value{Float: total}, nil
 	}
 	return null, errFloatSum

@@ -27,7 +27,7 @@ func New(a plan.Aggregation, departure plan.Departure) (Accumulator, error) {
 		return nil, fmt.Errorf("no aggregate %s of %s", a.Function, a.Arg.Type)
 	}
 	r := &runner{state: s}
-	r.bulk, _ = s.(bulkAdder)
+	r.sprinter, _ = s.(sprinter)
 	return r, nil
 }
 
@@ -77,17 +77,17 @@ type state interface {
 	merge(group int32, saved *reader, sign int64)
 }
 
-// bulkAdder is a state with a tight loop for the commonest case. It carries out the Adds that a
-// program starts with, whose arguments are not NULL, and says how many there were.
-type bulkAdder interface {
-	addAll(program []Instruction, arg *column.Vector) int
+// sprinter is a state with a tight loop for the commonest instructions. It carries out as many
+// as it can from the start of a program whose arguments are not NULL, and says how many.
+type sprinter interface {
+	sprint(program []Instruction, arg, out *column.Vector) int
 }
 
 var null = lang.Value{Null: true}
 
 type runner struct {
-	state state
-	bulk  bulkAdder
+	state    state
+	sprinter sprinter
 	// These live here so that a call allocates nothing.
 	in       Input
 	saved    reader
@@ -102,16 +102,16 @@ func (r *runner) Run(program []Instruction, in Input, out *column.Vector) []Fail
 	r.state.grow(in.Groups)
 	r.in, r.failures = in, r.failures[:0]
 	nullable := in.Arg != nil && (len(in.Arg.Nulls) > 0 || in.Arg.Type.Kind == lang.Null)
+	sprints := r.sprinter != nil && !nullable && !r.damaged
 	for i := 0; i < len(program); i++ {
-		step := program[i]
-		switch step.Action {
-		case Add:
-			if nullable && in.Arg.IsNull(int(step.Row)) {
-				continue
+		if sprints {
+			if i += r.sprinter.sprint(program[i:], in.Arg, out); i == len(program) {
+				break
 			}
-			if r.bulk != nil && !nullable {
-				i += r.bulk.addAll(program[i:], in.Arg) - 1
-			} else {
+		}
+		switch step := program[i]; step.Action {
+		case Add:
+			if !nullable || !in.Arg.IsNull(int(step.Row)) {
 				r.state.change(step.Group, &r.in, step.Row, 1)
 			}
 		case Remove:
@@ -125,10 +125,9 @@ func (r *runner) Run(program []Instruction, in Input, out *column.Vector) []Fail
 		case Export:
 			r.buffer = r.state.export(r.buffer[:0], step.Group)
 			out.Append(lang.Value{Text: r.arena.String(r.buffer)})
-		case Merge:
-			r.merge(step, 1)
-		case Unmerge:
-			r.merge(step, -1)
+		case Merge, Unmerge:
+			r.merge(step)
+			sprints = sprints && !r.damaged
 		}
 	}
 	return r.failures
@@ -145,7 +144,11 @@ func (r *runner) emit(group int32, out *column.Vector) {
 	out.Append(value)
 }
 
-func (r *runner) merge(step Instruction, sign int64) {
+func (r *runner) merge(step Instruction) {
+	sign := int64(1)
+	if step.Action == Unmerge {
+		sign = -1
+	}
 	if !r.in.Arg.IsNull(int(step.Row)) {
 		r.saved = reader{rest: r.in.Arg.Texts[step.Row]}
 		r.state.merge(step.Group, &r.saved, sign)

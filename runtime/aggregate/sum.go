@@ -18,13 +18,21 @@ func (c *count) result(group int32) (lang.Value, error)            { return lang
 func (c *count) export(dst []byte, group int32) []byte             { return appendInt(dst, c.groups[group]) }
 func (c *count) merge(group int32, saved *reader, sign int64)      { c.groups[group] += sign * saved.int() }
 
-func (c *count) addAll(program []Instruction, _ *column.Vector) int {
+func (c *count) sprint(program []Instruction, _, out *column.Vector) int {
 	counts := c.groups
 	for i, step := range program {
-		if step.Action != Add {
+		switch step.Action {
+		case Add:
+			counts[step.Group]++
+		case Remove:
+			counts[step.Group]--
+		case Emit:
+			out.Ints = append(out.Ints, counts[step.Group])
+		case Clear:
+			counts[step.Group] = 0
+		default:
 			return i
 		}
-		counts[step.Group]++
 	}
 	return len(program)
 }
@@ -64,14 +72,19 @@ func (s *intSum) change(group int32, in *Input, row int32, sign int64) {
 	s.groups[group].add(widen(in.Arg.Ints[row]), 1, sign)
 }
 
-func (s *intSum) addAll(program []Instruction, arg *column.Vector) int {
-	totals, values := s.groups, arg.Ints
+func (s *intSum) sprint(program []Instruction, arg, out *column.Vector) int {
+	totals := s.groups
 	for i, step := range program {
-		if step.Action != Add {
+		switch t := &totals[step.Group]; {
+		case step.Action == Add:
+			t.add(widen(arg.Ints[step.Row]), 1, 1)
+		case step.Action == Remove:
+			t.add(widen(arg.Ints[step.Row]), 1, -1)
+		case step.Action == Emit && !s.mean && t.count != 0 && t.sum.fits():
+			out.Ints = append(out.Ints, int64(t.sum.low))
+		default:
 			return i
 		}
-		t := &totals[step.Group]
-		t.sum, t.count = t.sum.plus(widen(values[step.Row])), t.count+1
 	}
 	return len(program)
 }
@@ -84,7 +97,7 @@ func (s *intSum) result(group int32) (lang.Value, error) {
 		return lang.Value{Float: scale(t.sum.rounded()) / float64(t.count)}, nil
 	case s.mean:
 		return lang.Value{Int: s.a.Quo(t.sum.toBig(&s.a), s.b.SetInt64(t.count)).Int64()}, nil
-	case t.sum != widen(int64(t.sum.low)):
+	case !t.sum.fits():
 		return null, s.overflow
 	default:
 		return lang.Value{Int: int64(t.sum.low)}, nil

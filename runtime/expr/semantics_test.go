@@ -180,3 +180,14 @@ func TestRepeatedOperandsAreBounded(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestLongListsOfTuples(t *testing.T) {
+	lists := " IN (" + strings.Repeat("(1, 'a'), ", 30) + "(7.0, 'café'), (0, ''))"
+	for operand, want := range map[string]string{
+		"(x, s)": "true", "(y, s)": "false", "(f * -0e0, '')": "true", "(x, NULL)": "null", "(f, NULL)": "false",
+	} {
+		if got := outcome(t, operand+lists, sampleRow()); got != want {
+			t.Errorf("%s gives %s", operand, got)
+		}
+	}
+}
