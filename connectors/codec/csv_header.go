@@ -154,7 +154,7 @@ type heading struct {
 }
 
 // findCSVHeading finds the dialect and the header. The layout is nil if there is no row yet.
-func findCSVHeading(head []byte, settings Settings, declared []string) (heading, error) {
+func findCSVHeading(head []byte, settings Settings, declared, earlier []string) (heading, error) {
 	at, delimiter := 0, settings.Delimiter
 	for range settings.skip {
 		_, at = lineEnd(head, at, true)
@@ -173,7 +173,9 @@ func findCSVHeading(head []byte, settings Settings, declared []string) (heading,
 		row, named = s.findHeader(declared, settings.skip < 0)
 	}
 	h, d := heading{layout: &layout{dialect: s.dialect}}, s.dialect
-	if settings.headerless() || settings.header == nil && !named && s.lacksHeader(row) {
+	if len(earlier) == len(s.rows[row]) && len(missingFrom(s.rows[row], earlier)) == len(earlier) && settings.header == nil {
+		row, h.size, d.names = 0, at, earlier
+	} else if settings.headerless() || settings.header == nil && !named && s.lacksHeader(row) {
 		if h.size, d.names = at, declared; declared == nil {
 			d.names = columnNames(make([]string, len(s.rows[row])))
 		}

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,37 @@ func checkFastPath(t *testing.T, options, input string) {
 		if got, want := decodeAll(drips, settings, request, true), decodeAll(chunks, settings, request, true); !slices.Equal(got, want) {
 			t.Fatalf("a byte at a time:\n%q\nand at once:\n%q", got, want)
 		}
+	}
+}
+
+// TestFastPathsOnMixedRows covers the edges of each scanner, and damages some rows.
+func TestFastPathsOnMixedRows(t *testing.T) {
+	values := strings.Fields(`0 -0 7 -7 007 12345678 -123456789 1234567890123456 9223372036854775807 9223372036854775808
+		12345678901234567890 0.5 -1.25 12.0 1. .5 1e3 1E+400 12345678.1234567 12345678.12345678 0.30000000000000004 1,5 1.234 - +1
+		true false null NULL NaN "" "a" "12" "1.234,5" "é🎉" "a\"b" "a""b" "\u00e9\ud83c" "\q" "exactly8" '=1 \N 2026-03-25
+		"2026-03-25T10:00:01Z" "13/04/2026" [] {} [1,[2,{"a":null}]] {"a":{"b":"]"}} [1,] {"a"}`)
+	keys := strings.Fields("t n f s j b w d T other a_key_of_more_than_16_bytes a_key_of_more_than_16_letters")
+	const damage = "\"\\{}[],;: \t\r\n\x00\x1f\x7f\x80\xff0.e-"
+	random := rand.New(rand.NewPCG(5, 6))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	for range 150 {
+		isJSON, delimiter, names := random.IntN(2) == 0, pick(",", ", ", ";", "\t"), []string{pick(keys...), pick(keys...), "t"}
+		input, options := strings.Join(names, delimiter)+"\n", "format=csv&header=true"
+		if isJSON {
+			input, options, delimiter = pick("", "", "["), "format=json", pick(",", " , ")
+		}
+		for range 60 {
+			cells := []string{pick(values...), pick(values...), pick("1", "1700000040000", pick(values...))}
+			row := []byte(strings.Join(cells, delimiter))
+			if isJSON {
+				row = []byte(`{"` + pick(keys...) + `":` + cells[0] + delimiter + `"` + names[1] + `": ` + cells[1] + `,"t":` + cells[2] + "}")
+			}
+			if random.IntN(5) == 0 {
+				row[random.IntN(len(row))] = damage[random.IntN(len(damage))]
+			}
+			input += string(row) + pick("\n", "\n", "\r\n", "\n\n")
+		}
+		checkFastPath(t, options, input)
 	}
 }
 

@@ -28,6 +28,8 @@ type Input struct {
 	Live bool
 	// Declared names the columns, unless they are inferred.
 	Declared []string
+	// Earlier is the Header of an input that this one continues, perhaps without repeating it.
+	Earlier []string
 }
 
 // Splitter cuts an input into chunks of whole records.
@@ -50,6 +52,14 @@ type Splitter struct {
 // NewSplitter prepares to split an input, and reads nothing yet.
 func NewSplitter(input Input, settings Settings) *Splitter {
 	return &Splitter{input: input, settings: settings, pending: newBuffer(chunkSize), line: 1}
+}
+
+// Header returns the names of the cells of CSV input, once they are known.
+func (s *Splitter) Header() []string {
+	if s.layout == nil || s.layout.dialect == nil {
+		return s.input.Earlier
+	}
+	return s.layout.dialect.names
 }
 
 // Next returns the next chunk, or io.EOF. A chunk with a CSV header may have no record.
@@ -76,6 +86,8 @@ func (s *Splitter) Next() (Chunk, error) {
 			s.last = ']'
 			return s.refuse(nil, "the JSON array is not closed, so the input may be cut short"), nil
 		case s.err == io.EOF:
+			s.pending.release()
+			s.pending = newBuffer(0)
 			return Chunk{}, io.EOF
 		case s.err != nil:
 			return Chunk{}, fmt.Errorf("%s: %w", s.input.Name, s.err)
@@ -188,14 +200,14 @@ func (s *Splitter) findLayout() error {
 	if !ended {
 		head = head[:bytes.LastIndexByte(head, '\n')+1]
 		// One line cannot show whether it is a title, a header or data.
-		if s.settings.header == nil && bytes.Count(head, []byte("\n")) < 2 {
+		if s.settings.header == nil && s.input.Earlier == nil && bytes.Count(head, []byte("\n")) < 2 {
 			return nil
 		}
 	}
 	if bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PAR1\x15")) {
 		return errors.New("this is a workbook, an archive or a Parquet file; export it as CSV or JSON")
 	}
-	h, err := findCSVHeading(head, s.settings, s.input.Declared)
+	h, err := findCSVHeading(head, s.settings, s.input.Declared, s.input.Earlier)
 	if err != nil || h.layout == nil {
 		return err
 	}

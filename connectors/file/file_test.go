@@ -155,8 +155,9 @@ func TestInferenceHoldsForTheLastRow(t *testing.T) {
 	if err != io.EOF || len(lines) != 60_001 || lines[0] != `{"n":1,"code":"2","tip":null}` || lines[60_000] != `{"n":1.5,"code":"x","tip":true}` {
 		t.Fatal(len(lines), lines[0], err)
 	}
-	if len(s.notices) != 1 || !strings.Contains(<-s.notices, `"tip" first shows up at a.jsonl:60001`) {
-		t.Error("the late field was not reported")
+	if len(s.notices) != 2 || !strings.Contains(<-s.notices, `"x" at a.jsonl:60001`) ||
+		!strings.Contains(<-s.notices, `"tip" first shows up at a.jsonl:60001`) {
+		t.Error("the late text and the late field were not reported")
 	}
 }
 
@@ -253,6 +254,10 @@ func TestFollow(t *testing.T) {
 			// The file is longer than before by the time that it is next read.
 			must(t, os.WriteFile(path, []byte("id\n5\nx\n"), 0o600))
 			s.expect(`{"id":5}`, "a.csv:3")
+
+			// The writer goes on without a new header.
+			must(t, os.WriteFile(path, []byte("6\n"), 0o600))
+			s.expect(`{"id":6}`)
 		})
 	}
 }

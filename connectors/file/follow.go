@@ -205,6 +205,7 @@ func (w *follower) claim(path string) (*claim, error) {
 // follow reads each file that comes to stand at a path, until something fails.
 func (w *follower) follow(path string, t *track, afterLine int) error {
 	name := w.nameOf(path)
+	var header []string
 	for {
 		c, err := w.claim(path)
 		if err != nil {
@@ -217,11 +218,11 @@ func (w *follower) follow(path string, t *track, afterLine int) error {
 		}
 		for again := true; again; afterLine = 0 {
 			r := &tail{follower: w, claim: c, path: path, waiting: t.waiting}
-			input := codec.Input{Reader: r, Name: name, Live: true, Declared: w.declared}
-			if err := w.feed.pump(t.partition, w.split(input), afterLine); err != io.EOF {
+			splitter := w.split(codec.Input{Reader: r, Name: name, Live: true, Declared: w.declared, Earlier: header})
+			if err := w.feed.pump(t.partition, splitter, afterLine); err != io.EOF {
 				return err
 			}
-			if again = r.truncated; again {
+			if header, again = splitter.Header(), r.truncated; again {
 				w.tell(name + " was truncated; reading it from its start")
 			}
 		}
