@@ -48,9 +48,20 @@ var errNoTime = errors.New("the row has no time")
 func (w *rowWriter) accept(s *slot, t token) bool {
 	switch {
 	case s.evidence != nil:
-		return s.evidence.covers(t)
+		_, sameMinute := s.minute.at(t.text)
+		return sameMinute || s.evidence.covers(t, &s.minute)
 	case s.field == nil:
 		return true
+	case s.field.Type.Kind == lang.Timestamp:
+		if nanos, ok := s.minute.at(t.text); ok {
+			if s.field.timed {
+				w.time = nanos
+			}
+			if s.vector != nil {
+				s.vector.Ints[w.row] = nanos
+			}
+			return s.vector == nil || w.claim(s)
+		}
 	}
 	return (s.vector == nil || w.claim(s)) && w.put(s, t) == nil
 }
@@ -160,8 +171,8 @@ func (w *rowWriter) instant(s *slot, t token) (nanos int64, err error) {
 			s.setUnit(f.unit(text))
 		}
 		nanos, err = scalar.ParseUnits(text, s.unit, lang.Timestamp)
-	} else {
-		nanos, err = f.rules.parse(text, func() int64 { return f.order(text) })
+	} else if nanos, err = f.rules.parse(text, func() int64 { return f.order(text) }); err == nil && f.rules.layout == "" {
+		s.minute.remember(text, nanos)
 	}
 	if f.timed {
 		w.time = nanos

@@ -134,10 +134,16 @@ func (e *evidence) absorb(other *evidence) {
 	e.seen, e.twin, e.word = e.seen|other.seen, e.twin || other.twin, cmp.Or(e.word, other.word)
 }
 
-// covers reports whether a token adds nothing.
-func (e *evidence) covers(t token) bool {
+// covers reports whether a token adds nothing, and remembers its minute if it is such a time.
+func (e *evidence) covers(t token, m *minute) bool {
 	if e.seen&sawNested != 0 || e.seen&sawText != 0 && t.kind != nestedToken {
 		return true
+	}
+	if e.seen&sawTime != 0 && e.rules.layout == "" {
+		if nanos, err := scalar.ParseTimestamp(t.text, e.rules.zone); err == nil && t.text[4] == '-' {
+			m.remember(t.text, nanos)
+			return true
+		}
 	}
 	return classify(t, e.rules)&^e.seen == 0
 }

@@ -58,7 +58,8 @@ func TestFastPathsOnMixedRows(t *testing.T) {
 	values := strings.Fields(`0 -0 7 -7 007 12345678 -123456789 1234567890123456 9223372036854775807 9223372036854775808
 		12345678901234567890 0.5 -1.25 12.0 1. .5 1e3 1E+400 12345678.1234567 12345678.12345678 0.30000000000000004 1,5 1.234 - +1
 		true false null NULL NaN "" "a" "12" "1.234,5" "é🎉" "a\"b" "a""b" "\u00e9\ud83c" "\q" "exactly8" '=1 \N 2026-03-25
-		"2026-03-25T10:00:01Z" "13/04/2026" [] {} [1,[2,{"a":null}]] {"a":{"b":"]"}} [1,] {"a"}`)
+		"2026-03-25T10:00:01Z" "2026-03-25T10:00:59.25Z" "2026-03-25T10:00:02+01:00"
+		"2026-03-25T10:00:61Z" "2026-03-25T10:00:03.1234567891Z" "13/04/2026" [] {} [1,[2,{"a":null}]] {"a":{"b":"]"}} [1,] {"a"}`)
 	keys := strings.Fields("t n f s j b w d T other a_key_of_more_than_16_bytes a_key_of_more_than_16_letters")
 	const damage = "\"\\{}[],;: \t\r\n\x00\x1f\x7f\x80\xff0.e-"
 	random := rand.New(rand.NewPCG(5, 6))
@@ -97,6 +98,7 @@ func FuzzCSV(f *testing.F) {
 	f.Add("t,n,f,s,x\n1700000040000,-12,54.49,a é,y\n2,1234567890123456789,1e3,\"a,\"\"b\"\"\nc\",\n,,,,\n3,,,'=1,\\N\n")
 	f.Add("Title\r\nt;f;w;d;b\r\n1;1.234,5;25.03.2026 10:00;1,005;true\r\n2;0,5;03/25/2026;;no\r\n")
 	f.Add("t, s, j\n1, \"a\", \"[1, 2]\"\n2, b, 3\n")
+	f.Add("w\n2026-03-25 10:00:01.5 PM\n2026-03-25 10:00:02 PM\n2026-03-25 10:00:03\n2026-03-25 10:00:04.25\n")
 	f.Add("s\tn\n\"\"\t007\nx\t5\n")
 	f.Fuzz(func(t *testing.T, input string) { checkFastPath(t, "format=csv", input) })
 }

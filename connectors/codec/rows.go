@@ -34,6 +34,7 @@ type slot struct {
 	vector *column.Vector
 	// For keepEpoch: a number up to limit is a time in unit, and is stored multiplied by factor.
 	unit, limit, factor int64
+	minute              minute
 
 	// A slot has a field while decoding, and evidence during a survey. One with neither is ignored.
 	field    *field

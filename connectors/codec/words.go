@@ -50,7 +50,7 @@ func digitsValue(w uint64, n int) uint64 {
 	return w & 0x0000ffff0000ffff * (10000<<32 + 1) >> 32
 }
 
-var tenTo = [16]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+var tenTo = [16]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9}
 
 // digitsEnd returns the end of the digits at i.
 func (in input) digitsEnd(i int) int {
