@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/gob"
+	"strings"
+	"time"
+
+	"github.com/weir-cql/weir/lang"
+)
+
+// Graph is a finished plan. A column that nothing reads has the NULL type.
+type Graph struct {
+	// Nodes come after their inputs. A node's place here identifies its saved state.
+	Nodes   []*Node
+	Outputs []*Output
+}
+
+// Output is a query whose rows are printed or sent to an address.
+type Output struct {
+	Name string
+	Node *Node
+	// Bundles has, for SELECT * over several sources, each column's source.
+	Bundles []string
+	// Changes says that rows carry a sign; Ordered, that the order within a step is the query's own.
+	Changes, Ordered bool
+	// Destination is nil for a query that prints.
+	Destination *Endpoint
+}
+
+// Endpoint is an address with the options that belong to its connector.
+type Endpoint struct {
+	Address string
+	Options map[string]string
+	Folder  string
+}
+
+// Traits is what is known of a source without connecting to it; see the source contract.
+type Traits struct{ Finite, Timed, Remote, Repeatable, Messages bool }
+
+// SourceKind says where a source's rows come from.
+type SourceKind uint8
+
+// The kinds of source.
+const (
+	AddressSource SourceKind = iota
+	FeedSource               // INSERT, UPDATE and DELETE statements
+	ErrorSource              // the built-in stream of bad rows
+	UnitSource               // one row without columns at time 0
+)
+
+// NoColumn stands for the index of a column that does not exist.
+const NoColumn = -1
+
+// Source is where rows come from, and how they get their time.
+type Source struct {
+	Name     string
+	Kind     SourceKind
+	Endpoint Endpoint
+	Traits   Traits
+	Columns  []lang.Column
+	Inferred bool
+	Table    bool
+	// KeyColumns are a table's primary key.
+	KeyColumns []int
+	TimeColumn int
+	Lateness   time.Duration
+	// StatedLateness makes a finite source obey its Lateness and stream its results.
+	StatedLateness bool
+	Idle, MaxAhead time.Duration
+	// FailOnError stops the run at the first bad row.
+	FailOnError bool
+	DeadLetter  *Endpoint
+}
+
+// Untimed reports whether the source is all one step at time 0.
+func (s *Source) Untimed() bool {
+	return s.Kind == UnitSource ||
+		s.Kind == AddressSource && s.Traits.Finite && !s.Traits.Timed && s.TimeColumn == NoColumn
+}
+
+// ErrorColumns are the columns of the built-in stream of bad rows, and of a dead letter.
+func ErrorColumns() []lang.Column {
+	var columns []lang.Column
+	for _, name := range []string{"source", "position", "query", "reason", "raw"} {
+		columns = append(columns, lang.Column{Name: name, Type: lang.Varchar.Type()})
+	}
+	return columns
+}
+
+// Edit is an UPDATE, which has the whole new row in Set, or a DELETE. It travels to its table as text.
+type Edit struct {
+	Where *Expr
+	Set   []*Expr
+}
+
+// Encode returns the edit as the value of a table's edit column.
+func (e Edit) Encode() (string, error) {
+	var encoded bytes.Buffer
+	err := gob.NewEncoder(&encoded).Encode(e)
+	return encoded.String(), err
+}
+
+// DecodeEdit undoes Encode.
+func DecodeEdit(encoded string) (Edit, error) {
+	var e Edit
+	err := gob.NewDecoder(strings.NewReader(encoded)).Decode(&e)
+	return e, err
+}

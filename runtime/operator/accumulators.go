@@ -1,0 +1,104 @@
+package operator
+
+import (
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/aggregate"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/expr"
+)
+
+// accumulators runs one program of instructions on each of an operator's aggregate calls.
+type accumulators struct {
+	calls   []accumulatorCall
+	program []aggregate.Instruction
+	spoilt  spoilt
+}
+
+type accumulatorCall struct {
+	aggregate.Accumulator
+	arg, order, result int
+}
+
+// newAccumulators prepares the calls, whose results are the node's columns from first on. It leaves out the unread ones.
+func newAccumulators(n *plan.Node, calls []plan.Aggregation, first int, departure plan.Departure) (accumulators, error) {
+	var a accumulators
+	for i, call := range calls {
+		if n.Columns[first+i].Type.Kind == lang.Null {
+			continue
+		}
+		accumulator, err := aggregate.New(call, departure)
+		if err != nil {
+			return a, err
+		}
+		a.calls = append(a.calls, accumulatorCall{accumulator, columnOf(call.Arg), columnOf(call.Order), first + i})
+	}
+	return a, nil
+}
+
+func columnOf(e *plan.Expr) int {
+	if e == nil {
+		return plan.NoColumn
+	}
+	return e.Column
+}
+
+func vectorAt(b *column.Batch, c int) *column.Vector {
+	if c == plan.NoColumn {
+		return nil
+	}
+	return &b.Columns[c]
+}
+
+func (a *accumulators) do(action aggregate.Action, group, row int32) {
+	a.program = append(a.program, aggregate.Instruction{Group: group, Row: row, Action: action})
+}
+
+// run carries out the program, which adds its results to an output.
+func (a *accumulators) run(args *column.Batch, groups int, out *column.Batch) {
+	for _, call := range a.calls {
+		in := aggregate.Input{Arg: vectorAt(args, call.arg), Order: vectorAt(args, call.order), Groups: groups}
+		for _, failure := range call.Run(a.program, in, &out.Columns[call.result]) {
+			a.spoilt.failures = append(a.spoilt.failures, expr.Failure(failure))
+		}
+	}
+	a.program = a.program[:0]
+}
+
+// send hands on an output, less the rows with a result that could not be given.
+func (a *accumulators) send(out *Output) {
+	if len(a.spoilt.failures) == 0 {
+		out.Flush()
+		return
+	}
+	sound := column.NewBatch(out.Types())
+	sound.Gather(out.Batch, a.spoilt.rejectFrom(out.Batch, out))
+	out.Reset()
+	out.Send(sound)
+}
+
+// save adds a column to a table for each call, with the state of the listed groups.
+func (a *accumulators) save(table *column.Batch, ids []int32, groups int) *column.Batch {
+	for _, id := range ids {
+		a.do(aggregate.Export, id, 0)
+	}
+	for _, call := range a.calls {
+		states := column.Vector{Type: lang.Varchar.Type()}
+		call.Run(a.program, aggregate.Input{Groups: groups}, &states)
+		table.Columns = append(table.Columns, states)
+	}
+	a.program = a.program[:0]
+	return table
+}
+
+// load restores the listed groups from a table's last columns.
+func (a *accumulators) load(table *column.Batch, ids []int32, groups int) {
+	for row, id := range ids {
+		a.do(aggregate.Merge, id, int32(row))
+	}
+	states := table.Columns[len(table.Columns)-len(a.calls):]
+	for i, call := range a.calls {
+		call.Run(a.program, aggregate.Input{Arg: &states[i], Groups: groups}, &column.Vector{})
+	}
+	a.program = a.program[:0]
+}

@@ -1,0 +1,180 @@
+package operator
+
+import (
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/aggregate"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/state"
+)
+
+// grouper is GROUP BY. A group's old row leaves when a step first touches it, and its new row
+// enters when the step ends. It keeps a running result per group, and forgets an empty group.
+type grouper struct {
+	*plan.Aggregate
+	accumulators
+	sequenced, pulse  bool
+	add, remove, give aggregate.Action
+
+	keys     *state.Keys
+	keyTypes []lang.Type
+	groups   state.Index[group]
+	// span is above the number of every group that was ever cleared.
+	span int
+	// touched lists the groups that the open step has changed.
+	open    column.Step
+	touched []touch
+}
+
+type group struct {
+	rows           int64
+	touched, given bool
+}
+
+type touch struct {
+	id   int32
+	rank int64
+}
+
+func newAggregate(n *plan.Node, op *plan.Aggregate) (*grouper, error) {
+	input := n.Inputs[0]
+	g := &grouper{Aggregate: op, sequenced: input.Sequenced, pulse: input.Flow == plan.Pulse,
+		add: aggregate.Add, remove: aggregate.Remove, give: aggregate.Emit,
+		keys: state.NewKeys(op.Keys), keyTypes: typesAt(n.Reads[0], op.Keys)}
+	departure := plan.LeaveAnyhow
+	if input.Flow != plan.Changes {
+		departure = plan.NeverLeave
+	} else if input.InOrder {
+		departure = plan.LeaveInOrder
+	}
+	var err error
+	g.accumulators, err = newAccumulators(n, op.Calls, len(op.Keys), departure)
+	switch op.Phase {
+	case plan.Partial:
+		g.give = aggregate.Export
+	case plan.Final:
+		g.add, g.remove = aggregate.Merge, aggregate.Unmerge
+		for i := range g.calls {
+			g.calls[i].arg = g.calls[i].result
+		}
+	}
+	return g, err
+}
+
+// Eager holds unless an instant has several steps: workers could not tell when one of those ends.
+func (g *grouper) Eager() bool { return !g.sequenced }
+
+func (g *grouper) Run(in []*column.Batch, p Progress, out *Output) {
+	b := in[0]
+	g.keys.Read(b)
+	if len(in) > 1 && in[1].Len() > 0 && g.groups.Len() == 0 && (b.Len() == 0 || in[1].Steps[0].Compare(b.Steps[0]) < 0) {
+		g.open = in[1].Steps[0]
+		g.touch(loadKeys(Numbers(0), &g.groups, 0)[0], 0, out)
+	}
+	id := state.None
+	for row, step := range b.Steps {
+		if step != g.open {
+			g.closeStep(b, out)
+			g.open, id = step, state.None
+		}
+		if id == state.None || len(g.Keys) > 0 {
+			id = g.groups.Add(g.keys, row)
+		}
+		current := &g.groups.Values[id]
+		if !current.touched {
+			g.touch(id, b.Ranks[row], out)
+		}
+		if b.Sign(row) == column.Enter {
+			current.rows++
+			g.do(g.add, id, int32(row))
+		} else {
+			current.rows--
+			g.do(g.remove, id, int32(row))
+		}
+	}
+	if p.Until > g.open.Time {
+		g.closeStep(b, out)
+	}
+	g.flush(b, out)
+}
+
+func (g *grouper) touch(id int32, rank int64, out *Output) {
+	g.groups.Values[id].touched = true
+	g.touched = append(g.touched, touch{id, rank})
+	if g.groups.Values[id].given {
+		g.emit(id, column.Leave, rank, out)
+	}
+}
+
+func (g *grouper) emit(id int32, sign int8, rank int64, out *Output) {
+	g.do(g.give, id, 0)
+	g.groups.Decode(id, g.keyTypes, out.Columns)
+	out.Stamp(g.open, sign)
+	out.Ranks = append(out.Ranks, rank)
+}
+
+func (g *grouper) closeStep(args *column.Batch, out *Output) {
+	for _, t := range g.touched {
+		current := &g.groups.Values[t.id]
+		current.touched, current.given = false, current.rows > 0 || g.Always
+		if current.given {
+			g.emit(t.id, column.Enter, RankPhase+t.rank, out)
+		}
+		if g.pulse || !current.given {
+			g.do(aggregate.Clear, t.id, 0)
+		}
+		if !g.pulse && !current.given {
+			g.groups.Remove(t.id)
+		}
+		if out.Full() {
+			g.flush(args, out)
+		}
+	}
+	if g.pulse {
+		g.span = max(g.span, len(g.groups.Values))
+		g.groups.Clear()
+	}
+	g.touched = g.touched[:0]
+}
+
+func (g *grouper) flush(args *column.Batch, out *Output) {
+	if len(g.program) > 0 {
+		g.run(args, max(g.span, len(g.groups.Values)), out.Batch)
+		g.send(out)
+	}
+}
+
+func (g *grouper) InputKeys(int) []int { return g.Keys }
+func (g *grouper) SavedKeys(int) []int { return firstColumns(len(g.Keys)) }
+
+// Save gives each group's keys, its number of rows, whether the open step has touched it, and its calls' states.
+func (g *grouper) Save() []*column.Batch {
+	ranks := map[int32]int64{}
+	for _, t := range g.touched {
+		ranks[t.id] = t.rank
+	}
+	table := column.NewBatch(g.keyTypes)
+	var ids []int32
+	var rows, touched []int64
+	for id := range g.groups.All() {
+		g.groups.Decode(id, g.keyTypes, table.Columns)
+		table.Stamp(g.open, column.Enter)
+		table.Ranks = append(table.Ranks, ranks[id])
+		ids, rows = append(ids, id), append(rows, g.groups.Values[id].rows)
+		touched = append(touched, flag(g.groups.Values[id].touched))
+	}
+	return []*column.Batch{g.save(withNumbers(withNumbers(table, rows), touched), ids, max(g.span, len(g.groups.Values)))}
+}
+
+func (g *grouper) Load(tables []*column.Batch) {
+	table := tables[0]
+	rows, touched := table.Columns[len(g.Keys)].Ints, table.Columns[len(g.Keys)+1].Ints
+	ids := loadKeys(table, &g.groups, len(g.Keys))
+	for row, id := range ids {
+		g.groups.Values[id] = group{rows: rows[row], touched: touched[row] == 1, given: touched[row] == 0}
+		if touched[row] == 1 {
+			g.open, g.touched = table.Steps[row], append(g.touched, touch{id, table.Ranks[row]})
+		}
+	}
+	g.load(table, ids, len(g.groups.Values))
+}

@@ -1,0 +1,159 @@
+package operator
+
+import (
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/state"
+)
+
+// turnstile gives the changes of a window that a row may enter and leave within one step. Such a
+// row is never seen.
+type turnstile struct {
+	store   *state.Store
+	entered []int32
+	fresh   []bool
+	picks   picks
+}
+
+func (t *turnstile) enter(slot int32) {
+	t.fresh = state.Reach(t.fresh, slot)
+	t.fresh[slot] = true
+	t.entered = append(t.entered, slot)
+}
+
+func (t *turnstile) leave(slot int32, step column.Step, out *Output) {
+	if int(slot) < len(t.fresh) && t.fresh[slot] {
+		t.fresh[slot] = false
+	} else {
+		t.picks.add(out, slot, step, column.Leave)
+	}
+	t.store.Drop(slot)
+}
+
+// each calls change for every row of a batch, and gives the changes of each step.
+func (t *turnstile) each(b *column.Batch, out *Output, change func(row int, slot int32)) {
+	for row, slot := range t.store.Put(b) {
+		change(row, slot)
+		if row+1 < b.Len() && b.Steps[row+1] == b.Steps[row] {
+			continue
+		}
+		for _, slot := range t.entered {
+			if t.fresh[slot] {
+				t.fresh[slot] = false
+				t.picks.add(out, slot, b.Steps[row], column.Enter)
+			}
+		}
+		t.entered = t.entered[:0]
+	}
+	t.picks.flush(out, &t.store.Batch)
+}
+
+// latest keeps each key's last rows. A key is forgotten when its input holds none of them.
+type latest struct {
+	*plan.Latest
+	turnstile
+	keys     *state.Keys
+	keyTypes []lang.Type
+	index    state.Index[latestRows]
+	links    state.Links
+}
+
+type latestRows struct {
+	held, waiting state.List
+	// displaced counts the rows that have left here, but not yet left the input.
+	displaced int64
+}
+
+func newLatest(n *plan.Node, op *plan.Latest) *latest {
+	return &latest{Latest: op, turnstile: turnstile{store: state.NewStore(n.Reads[0])},
+		keys: state.NewKeys(op.Keys), keyTypes: typesAt(n.Reads[0], op.Keys)}
+}
+
+func (l *latest) Run(in []*column.Batch, _ Progress, out *Output) {
+	b := in[0]
+	l.keys.Read(b)
+	l.each(b, out, func(row int, slot int32) {
+		id := l.index.Add(l.keys, row)
+		if b.Sign(row) == column.Enter {
+			l.arrive(&l.index.Values[id], slot, b.Steps[row], out)
+		} else {
+			l.store.Drop(slot)
+			l.depart(id, b.Steps[row], out)
+		}
+	})
+}
+
+func (l *latest) arrive(rows *latestRows, slot int32, step column.Step, out *Output) {
+	l.links.Push(&rows.waiting, slot)
+	if int64(rows.waiting.Len) < l.Slide {
+		return
+	}
+	for rows.waiting.Len > 0 {
+		slot := l.links.Pop(&rows.waiting)
+		l.links.Push(&rows.held, slot)
+		l.enter(slot)
+	}
+	for int64(rows.held.Len) > l.N {
+		l.leave(l.links.Pop(&rows.held), step, out)
+		rows.displaced++
+	}
+}
+
+func (l *latest) depart(id int32, step column.Step, out *Output) {
+	rows := &l.index.Values[id]
+	switch {
+	case rows.displaced > 0:
+		rows.displaced--
+	case rows.held.Len > 0:
+		l.leave(l.links.Pop(&rows.held), step, out)
+	default:
+		l.store.Drop(l.links.Pop(&rows.waiting))
+	}
+	if *rows == (latestRows{}) {
+		l.index.Remove(id)
+	}
+}
+
+func (l *latest) Save() []*column.Batch {
+	var held, waiting []int32
+	var displaced []int64
+	keys := column.NewBatch(l.keyTypes)
+	for id := range l.index.All() {
+		rows := l.index.Values[id]
+		held, waiting = l.links.AppendTo(held, rows.held), l.links.AppendTo(waiting, rows.waiting)
+		saveKey(keys, &l.index, id, l.keyTypes)
+		displaced = append(displaced, rows.displaced)
+	}
+	return []*column.Batch{withNumbers(keys, displaced), l.store.Copy(held), l.store.Copy(waiting)}
+}
+
+func (l *latest) Load(tables []*column.Batch) {
+	for row, id := range loadKeys(tables[0], &l.index, len(l.Keys)) {
+		l.index.Values[id].displaced = lastNumbers(tables[0])[row]
+	}
+	for i, table := range tables[1:] {
+		l.keys.Read(table)
+		for row, slot := range l.store.Put(table) {
+			rows := &l.index.Values[l.index.Find(l.keys, row)]
+			l.links.Push([...]*state.List{&rows.held, &rows.waiting}[i], slot)
+		}
+	}
+}
+
+// saveKey adds a row to a table that starts with an index's keys.
+func saveKey[V any](table *column.Batch, index *state.Index[V], id int32, types []lang.Type) {
+	index.Decode(id, types, table.Columns)
+	table.Stamp(column.Step{}, column.Enter)
+}
+
+// loadKeys adds to an index the keys that a table starts with, and returns each row's number.
+func loadKeys[V any](table *column.Batch, index *state.Index[V], width int) []int32 {
+	keys := state.NewKeys(firstColumns(width))
+	keys.Read(table)
+	ids := make([]int32, table.Len())
+	for row := range ids {
+		ids[row] = index.Add(keys, row)
+	}
+	return ids
+}

@@ -1,0 +1,115 @@
+package operator
+
+import (
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/state"
+)
+
+func newBag(n *plan.Node) *state.Bag {
+	return state.NewBag(n.Reads[0], nil, n.Inputs[0].InOrder || n.Inputs[0].Flow == plan.Stream)
+}
+
+// snapshot is RSTREAM. It keeps its input's rows.
+type snapshot struct {
+	clocks   []plan.Clock
+	relation *state.Bag
+	// held counts each clock's rows, and last is the time of the last step.
+	held  []int64
+	last  int64
+	slots []int32
+	picks picks
+	cursors
+}
+
+func newSnapshot(n *plan.Node, op *plan.Snapshot) *snapshot {
+	return &snapshot{clocks: op.Clocks, relation: newBag(n), held: make([]int64, len(op.Clocks))}
+}
+
+func (s *snapshot) Run(in []*column.Batch, p Progress, out *Output) {
+	s.relation.Read(in[0])
+	end := min(p.Until, column.Later(p.Horizon, 1))
+	for s.start(in); s.next(); {
+		due := s.repeatBefore(min(s.step.Time, end), out) == s.step.Time
+		for row := s.from[0]; row < s.to[0]; row++ {
+			s.relation.Apply(row, in[0].Sign(row))
+		}
+		for i, clock := range s.clocks {
+			for row := s.from[clock.Input]; row < s.to[clock.Input]; row++ {
+				s.held[i] += int64(in[clock.Input].Sign(row))
+				due = true
+			}
+		}
+		if s.last = s.step.Time; due && s.last < end {
+			s.give(s.step, out)
+		}
+	}
+	s.repeatBefore(end, out)
+	s.picks.flush(out, &s.relation.Batch)
+}
+
+// repeatBefore gives the relation at the slides before a time, and returns the first slide after those.
+func (s *snapshot) repeatBefore(end int64, out *Output) int64 {
+	if s.relation.Empty() && end > s.last {
+		s.last = end - 1
+	}
+	for {
+		next := column.Forever
+		for i, clock := range s.clocks {
+			if clock.Repeat.Every != 0 && s.held[i] > 0 {
+				next = min(next, clock.Repeat.Ceiling(s.last+1))
+			}
+		}
+		if next >= end {
+			return next
+		}
+		s.last = next
+		s.give(column.Step{Time: next}, out)
+	}
+}
+
+func (s *snapshot) give(step column.Step, out *Output) {
+	s.slots = s.relation.AppendSlots(s.slots[:0])
+	for _, slot := range s.slots {
+		s.picks.add(out, slot, step, column.Enter)
+		if out.Full() {
+			s.picks.flush(out, &s.relation.Batch)
+		}
+	}
+}
+
+func (s *snapshot) Save() []*column.Batch {
+	return []*column.Batch{s.relation.Save(), Numbers(append([]int64{s.last}, s.held...)...)}
+}
+
+func (s *snapshot) Load(tables []*column.Batch) {
+	s.relation.Load(tables[0])
+	s.last = NumbersOf(tables[1])[0]
+	copy(s.held, NumbersOf(tables[1])[1:])
+}
+
+// stamp adds the time at which each row entered. It keeps its input's rows.
+type stamp struct {
+	eager
+	relation *state.Bag
+	times    []int64
+	result   column.Batch
+}
+
+func newStamp(n *plan.Node) *stamp { return &stamp{relation: newBag(n)} }
+
+func (s *stamp) Run(in []*column.Batch, _ Progress, out *Output) {
+	b := in[0]
+	s.relation.Read(b)
+	s.times = column.Sized(s.times, b.Len())
+	for row := range s.times {
+		s.times[row] = s.relation.Steps[s.relation.Apply(row, b.Sign(row))].Time
+	}
+	s.result.Steps, s.result.Signs = b.Steps, b.Signs
+	s.result.Columns = append(append(s.result.Columns[:0], b.Columns...), column.Vector{Type: lang.Timestamp.Type(), Ints: s.times})
+	out.Send(&s.result)
+}
+
+func (s *stamp) Save() []*column.Batch       { return []*column.Batch{s.relation.Save()} }
+func (s *stamp) Load(tables []*column.Batch) { s.relation.Load(tables[0]) }
