@@ -176,14 +176,14 @@ func (s *Survey) Columns() ([]lang.Column, error) {
 }
 
 // Notices returns what may surprise the user: a column that the first chunk did not have, and one
-// of numbers that some text makes a VARCHAR.
+// of numbers or times that some text makes a VARCHAR.
 func (s *Survey) Notices() (notices []string) {
 	for _, e := range s.merged() {
 		if e.first[0] > 0 {
 			notices = append(notices, fmt.Sprintf("field %s first shows up at %s, and is NULL before that", scalar.Quote(e.key), e.position))
 		}
-		if e.seen&(sawInt|sawFloat) != 0 && e.seen.kind() == lang.Varchar && e.word != "" {
-			notices = append(notices, fmt.Sprintf("column %s has numbers, but is read as VARCHAR because of %s; "+
+		if e.seen&(sawInt|sawFloat|sawTime|sawDayFirst|sawMonthFirst) != 0 && e.seen.kind() == lang.Varchar && e.word != "" {
+			notices = append(notices, fmt.Sprintf("column %s has numbers or times, but is read as VARCHAR because of %s; "+
 				"declare its type, or use TRY_CAST, to compute with it", scalar.Quote(e.key), e.word))
 		}
 	}

@@ -149,7 +149,7 @@ func (o *origin) inferenceError(ctx context.Context, err error) error {
 		return ctx.Err()
 	}
 	if errors.Is(err, codec.ErrNoRows) {
-		return fmt.Errorf("%s: %w; declare them, as in CREATE STREAM s (id BIGINT, name VARCHAR) FROM ...", o.address, err)
+		return fmt.Errorf("%s: %w; declare them, as in CREATE STREAM s (id BIGINT, name VARCHAR)", o.address, err)
 	}
 	return err
 }
