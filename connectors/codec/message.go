@@ -23,6 +23,8 @@ type Message struct {
 	Time      int64
 	Partition int
 	Offset    int64
+	// Fault, if set, is why the message is a bad row.
+	Fault error
 }
 
 func (m *Message) position() string {
@@ -65,7 +67,7 @@ func (d *Decoder) DecodeMessages(messages []Message, into *contract.Rows) {
 	sources := make([]int32, 0, len(messages))
 	for i := range messages {
 		m := &messages[i]
-		if w.time = m.Time; m.Value == nil && !d.request.Table {
+		if w.time = m.Time; m.Value == nil && m.Fault == nil && !d.request.Table {
 			continue
 		}
 		if err := w.addMessage(m); err != nil {
@@ -103,6 +105,8 @@ func (d *Decoder) DecodeMessages(messages []Message, into *contract.Rows) {
 
 func (w *worker) addMessage(m *Message) error {
 	switch {
+	case m.Fault != nil:
+		return m.Fault
 	case m.Value == nil:
 		return w.addTombstone(m.Key)
 	case len(m.Value) > MaxRowSize:

@@ -1,0 +1,340 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+const (
+	// refreshEvery is how often a consumer looks for new partitions and leaders.
+	refreshEvery = time.Second
+	// confirmEvery is the least time between two reports that a quiet partition is caught up.
+	confirmEvery = 50 * time.Millisecond
+	// queueLength is enough events to keep every core busy during the next fetch.
+	queueLength = 16
+)
+
+// event is a chunk, or news about a partition.
+type event struct {
+	partition, partitions int
+	chunk                 *chunk
+	caughtUp              bool
+	// lost has offsets that were deleted before they could be read.
+	lost span
+}
+
+// partition is a consumer's place in one partition.
+type partition struct {
+	index int
+
+	// The consumer's mutex guards these.
+	leader string
+	// busy gives the partition to one fetcher, and with it the fields below.
+	busy bool
+
+	// left is what remains to be read. It starts at earliest in a partition that has just been found.
+	left      span
+	atEnd     bool
+	confirmed time.Time
+}
+
+func (p *partition) done() bool { return p.left.from >= p.left.to }
+
+// consumer fetches a topic's committed records, with a goroutine for each leader.
+type consumer struct {
+	client *client
+	outage *outage
+	finite bool
+	events chan event
+	// stale asks for the leaders to be looked up soon.
+	stale chan struct{}
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	running sync.WaitGroup
+
+	mutex sync.Mutex
+	// changed wakes the fetchers that have nothing to ask for.
+	changed    *sync.Cond
+	partitions []*partition
+	paused     map[int]bool
+	fetchers   map[string]bool
+}
+
+// newConsumer starts to read a span of each partition. One that is not finite also reads new partitions.
+func newConsumer(client *client, leaders []string, spans []span, finite bool, notify contract.Notify) *consumer {
+	c := &consumer{client: client, outage: newOutage(client.cluster, notify), finite: finite,
+		events: make(chan event, queueLength), stale: make(chan struct{}, 1), paused: map[int]bool{}, fetchers: map[string]bool{}}
+	c.changed = sync.NewCond(&c.mutex)
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	context.AfterFunc(c.ctx, func() { c.update(func() {}) })
+	for i, s := range spans {
+		c.partitions = append(c.partitions, &partition{index: i, left: s})
+	}
+	c.assign(leaders)
+	c.running.Go(c.watchLeaders)
+	if finite {
+		c.running.Go(c.watchEnds)
+	}
+	return c
+}
+
+// next returns io.EOF after the last event of a finite consumer.
+func (c *consumer) next(ctx context.Context) (event, error) {
+	select {
+	case e := <-c.events:
+		return e, nil
+	case <-ctx.Done():
+		return event{}, ctx.Err()
+	case <-c.ctx.Done():
+	}
+	select {
+	case e := <-c.events:
+		return e, nil
+	default:
+		return event{}, context.Cause(c.ctx)
+	}
+}
+
+func (c *consumer) close() {
+	c.cancel(nil)
+	c.running.Wait()
+}
+
+func (c *consumer) fail(err error) { c.cancel(c.client.named(err)) }
+
+// update changes what the mutex guards, and has the fetchers look again.
+func (c *consumer) update(change func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	change()
+	c.changed.Broadcast()
+}
+
+func (c *consumer) pause(partition int, paused bool) {
+	c.update(func() { c.paused[partition] = paused })
+}
+
+func (c *consumer) send(e event) {
+	c.mutex.Lock()
+	e.partitions = len(c.partitions)
+	c.mutex.Unlock()
+	// After one event has been dropped, no later one may get through.
+	if c.ctx.Err() == nil {
+		select {
+		case c.events <- e:
+		case <-c.ctx.Done():
+		}
+	}
+}
+
+// assign gives each partition to its leader's fetcher. One without a leader stays where it is, and
+// one that never had any goes to the fetcher for "": either way its fetches fail, and that is reported.
+func (c *consumer) assign(leaders []string) {
+	c.update(func() {
+		for !c.finite && len(c.partitions) < len(leaders) {
+			c.partitions = append(c.partitions, &partition{index: len(c.partitions), left: span{earliest, endless}})
+		}
+		for i, p := range c.partitions {
+			if i < len(leaders) && leaders[i] != "" {
+				p.leader = leaders[i]
+			}
+			if leader := p.leader; !c.fetchers[leader] {
+				c.fetchers[leader] = true
+				c.running.Go(func() { c.fetchFrom(leader) })
+			}
+		}
+	})
+}
+
+func (c *consumer) watchLeaders() {
+	for sleep(c.ctx, fetchWait) == nil {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-c.stale:
+		case <-time.After(refreshEvery - fetchWait):
+		}
+		// The fetchers meet the same faults, and judge them.
+		if leaders, err := c.client.leaders(c.ctx, false); err == nil {
+			c.assign(leaders)
+		}
+	}
+}
+
+// watchEnds confirms the partitions that have reached their stop, until all have.
+func (c *consumer) watchEnds() {
+	for {
+		var done []int
+		c.update(func() {
+			for _, p := range c.partitions {
+				if !p.busy && p.done() {
+					done = append(done, p.index)
+				}
+			}
+			c.endIfDone()
+		})
+		for _, index := range done {
+			c.send(event{partition: index, caughtUp: true})
+		}
+		if sleep(c.ctx, fetchWait) != nil {
+			return
+		}
+	}
+}
+
+// endIfDone needs the mutex.
+func (c *consumer) endIfDone() {
+	if !slices.ContainsFunc(c.partitions, func(p *partition) bool { return p.busy || !p.done() }) {
+		c.cancel(io.EOF)
+	}
+}
+
+// claim waits until a leader has partitions to fetch, and returns none when the consumer ends.
+// A paused partition is asked only to confirm that it still has nothing new.
+func (c *consumer) claim(leader string) (claimed []*partition) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for c.ctx.Err() == nil {
+		for _, p := range c.partitions {
+			if p.leader == leader && !p.busy && !p.done() && (p.atEnd || !c.paused[p.index]) {
+				p.busy, claimed = true, append(claimed, p)
+			}
+		}
+		if claimed != nil {
+			return claimed
+		}
+		c.changed.Wait()
+	}
+	return nil
+}
+
+func (c *consumer) fetchFrom(leader string) {
+	for round := 0; ; round++ {
+		claimed := c.claim(leader)
+		if claimed == nil {
+			return
+		}
+		first := round % len(claimed)
+		wait := c.fetch(leader, slices.Concat(claimed[first:], claimed[:first]))
+		c.update(func() {
+			for _, p := range claimed {
+				p.busy = false
+			}
+			c.endIfDone()
+		})
+		if wait > 0 {
+			select {
+			case c.stale <- struct{}{}:
+			default:
+			}
+			// While some partitions fail, the others still have to be confirmed in time.
+			_ = sleep(c.ctx, min(wait, fetchWait))
+		}
+	}
+}
+
+// fetch makes one request and hands on its chunks. It returns how long to wait, if anything failed.
+func (c *consumer) fetch(leader string, partitions []*partition) (wait time.Duration) {
+	settle := func(p *partition, err error) {
+		if err == nil {
+			c.outage.passed(p.index)
+			return
+		}
+		var fatal error
+		if wait, fatal = c.outage.failed(p.index, err); fatal != nil {
+			c.fail(fmt.Errorf("partition %d: %w", p.index, fatal))
+		}
+	}
+	request := &fetchRequest{topic: c.client.topic, wanted: map[int]span{}}
+	var asked []*partition
+	for _, p := range partitions {
+		if p.left.from == earliest || leader == "" {
+			settle(p, c.findStart(leader, p))
+			continue
+		}
+		asked, request.order, request.wanted[p.index] = append(asked, p), append(request.order, p.index), p.left
+	}
+	if asked == nil {
+		return wait
+	}
+	request.answered = c.outage.watch(leader, asked[0].index)
+	reply, err := call[*fetched](c.ctx, c.client, leader, dataTimeout, request)
+	request.answered()
+	var ready []*partition
+	for _, p := range asked {
+		switch {
+		case err != nil:
+			settle(p, err)
+		case reply.partitions[p.index] == nil:
+			settle(p, errNoLeader)
+		case errors.Is(reply.partitions[p.index].err, kafkago.OffsetOutOfRange):
+			settle(p, c.findStart(leader, p))
+		case reply.partitions[p.index].err != nil:
+			settle(p, reply.partitions[p.index].err)
+		default:
+			settle(p, nil)
+			ready = append(ready, p)
+		}
+	}
+	c.handOn(ready, reply)
+	return wait
+}
+
+// handOn takes a chunk from each partition in turn, so that their times stay close.
+func (c *consumer) handOn(partitions []*partition, reply *fetched) {
+	c.mutex.Lock()
+	partitions = slices.DeleteFunc(partitions, func(p *partition) bool {
+		held := c.paused[p.index] && p.atEnd && reply.partitions[p.index].end > p.left.from
+		p.atEnd = p.atEnd && !held
+		return held
+	})
+	c.mutex.Unlock()
+
+	for turn := 0; len(partitions) > 0; turn++ {
+		partitions = slices.DeleteFunc(partitions, func(p *partition) bool {
+			got := reply.partitions[p.index]
+			if turn < len(got.chunks) {
+				c.send(event{partition: p.index, chunk: got.chunks[turn]})
+				return false
+			}
+			p.left.from, p.atEnd = got.next, got.next >= got.end
+			if p.done() || p.atEnd && (turn > 0 || time.Since(p.confirmed) >= confirmEvery) {
+				p.confirmed = time.Now()
+				c.send(event{partition: p.index, caughtUp: true})
+			}
+			return true
+		})
+	}
+}
+
+// findStart moves a partition that is new, or whose next offset the broker does not have, to the
+// first offset that is there.
+func (c *consumer) findStart(leader string, p *partition) error {
+	starts, err := c.client.offsetsOn(c.ctx, leader, earliest, p.index)
+	if err != nil {
+		return err
+	}
+	if start := starts[p.index]; start > p.left.from {
+		if p.left.from != earliest {
+			c.send(event{partition: p.index, lost: span{p.left.from, min(start, p.left.to)}})
+		}
+		p.left.from = start
+		return nil
+	}
+	ends, err := c.client.offsetsOn(c.ctx, leader, latest, p.index)
+	if err == nil && ends[p.index] < p.left.from {
+		return fmt.Errorf("it was read up to offset %d, but now ends at %d: the topic was truncated, or deleted and created again",
+			p.left.from, ends[p.index])
+	}
+	return err
+}

@@ -1,0 +1,200 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/segmentio/kafka-go/compress"
+
+	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/scalar"
+)
+
+// compressions is in the order of Kafka's numbers for them.
+var compressions = []string{"none", "gzip", "snappy", "lz4", "zstd"}
+
+type destination struct {
+	cluster     *cluster
+	format      codec.Format
+	key         []string
+	compression compress.Compression
+	clockTimed  bool
+}
+
+// NewDestination returns the destination for an address such as kafka://host:9092/topic.
+// It also has the method Check(contract.Shape) error, which needs no connection.
+func NewDestination(endpoint contract.Endpoint) (contract.Destination, error) {
+	options := option.New(endpoint.Options)
+	cluster, err := readTopic(endpoint, options)
+	if err != nil {
+		return nil, err
+	}
+	d := &destination{cluster: cluster, format: codec.ReadFormat(options, ""),
+		compression: compress.Compression(slices.Index(compressions, options.Choice("compression", "none", compressions...))),
+		clockTimed:  options.Choice("timestamp", "step", "step", "clock") == "clock"}
+	if names, given := options.Lookup("key"); given {
+		for name := range strings.SplitSeq(names, ",") {
+			d.key = append(d.key, strings.TrimSpace(name))
+		}
+		if slices.Contains(d.key, "") {
+			options.Reject("key", "a column's name, or several with commas between them", "")
+		}
+	}
+	if err := options.Err(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Check returns an *option.Error if the rows of a shape cannot be sent.
+func (d *destination) Check(shape contract.Shape) error {
+	_, err := d.keyColumns(shape)
+	return err
+}
+
+func (d *destination) keyColumns(shape contract.Shape) ([]int, error) {
+	var columns []int
+	for _, name := range d.key {
+		var found []int
+		for i, c := range shape.Columns {
+			if strings.EqualFold(name, c.Name) || len(shape.Bundles) > 0 && strings.EqualFold(name, shape.Bundles[i]+"."+c.Name) {
+				found = append(found, i)
+			}
+		}
+		switch {
+		case found == nil:
+			return nil, &option.Error{Name: "key", Message: fmt.Sprintf("the key %s is not a column of the result", scalar.Quote(name)),
+				Hint: lang.DidYouMean(name, codec.Names(shape.Columns))}
+		case len(found) > 1:
+			return nil, &option.Error{Name: "key", Message: fmt.Sprintf("the result has several columns named %s", scalar.Quote(name)),
+				Hint: "give the key's column an alias of its own"}
+		}
+		columns = append(columns, found[0])
+	}
+	return columns, nil
+}
+
+func (d *destination) Open(ctx context.Context, shapes []contract.Shape, notify contract.Notify) (contract.Sink, error) {
+	s := &sink{clockTimed: d.clockTimed}
+	inOrder := false
+	for _, shape := range shapes {
+		key, err := d.keyColumns(shape)
+		if fault, ok := errors.AsType[*option.Error](err); ok && fault.Hint != "" {
+			err = fmt.Errorf("%w; %s", err, fault.Hint)
+		}
+		if err != nil {
+			return nil, d.cluster.named(err)
+		}
+		e := &messageEncoder{key: key, columns: shape.Columns, upserts: shape.Changes && key != nil}
+		shape.Changes = shape.Changes && !e.upserts
+		e.value, inOrder = codec.NewRowEncoder(d.format, shape), inOrder || shape.Changes
+		s.encoders = append(s.encoders, e)
+	}
+	var err error
+	if s.producer, err = openProducer(ctx, d.cluster, d.compression, inOrder, notify); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// messageEncoder writes the rows of one shape.
+type messageEncoder struct {
+	columns []lang.Column
+	key     []int
+	value   codec.RowEncoder
+	// upserts says that a row that leaves is a tombstone.
+	upserts bool
+}
+
+// appendKey adds the text of a lone key column, or else a JSON object. It reports false for a null
+// key, which an upsert never has, since no tombstone could name it.
+func (e *messageEncoder) appendKey(dst []byte, b *column.Batch, row int) ([]byte, bool) {
+	switch {
+	case len(e.key) == 1 && !b.Columns[e.key[0]].IsNull(row):
+		return scalar.AppendText(dst, &b.Columns[e.key[0]], row), true
+	case len(e.key) <= 1 && !e.upserts:
+		return dst, false
+	}
+	before := byte('{')
+	for _, i := range e.key {
+		dst = append(scalar.AppendJSONString(append(dst, before), e.columns[i].Name), ':')
+		dst, before = scalar.AppendJSON(dst, &b.Columns[i], row), ','
+	}
+	return append(dst, '}'), true
+}
+
+type sink struct {
+	producer   *producer
+	encoders   []*messageEncoder
+	clockTimed bool
+}
+
+func (s *sink) Encode(parts []contract.Part) contract.Delivery {
+	// Records point into blocks, so a block is replaced before it would have to be moved.
+	const blockSize, rowRoom = 256 << 10, 4 << 10
+	rows, leaving := 0, false
+	for _, part := range parts {
+		rows += part.Batch.Len()
+		leaving = leaving || s.encoders[part.Shape].upserts && len(part.Batch.Signs) > 0
+	}
+	records := make([]record, 0, rows)
+	block := make([]byte, 0, min(rows*128+rowRoom, blockSize))
+	var steps []column.Step
+	for _, part := range parts {
+		e, b := s.encoders[part.Shape], part.Batch
+		if leaving {
+			steps = append(steps, b.Steps...)
+		}
+		for row := range b.Len() {
+			if block = block[len(block):]; cap(block) < rowRoom {
+				block = make([]byte, 0, blockSize)
+			}
+			var r record
+			if !s.clockTimed {
+				r.millis = b.Steps[row].Time / nanosPerMilli
+			}
+			var keyed bool
+			if block, keyed = e.appendKey(block, b, row); keyed {
+				r.key = block
+			}
+			if start := len(block); !e.upserts || b.Sign(row) == column.Enter {
+				block = e.value.AppendRow(block, b, row)
+				r.value = block[start:]
+			}
+			records = append(records, r)
+		}
+	}
+	if leaving {
+		records = dropReplaced(records, steps)
+	}
+	return func(ctx context.Context) error { return s.producer.write(ctx, records) }
+}
+
+// dropReplaced removes each tombstone whose key gets a new value later in the same step.
+func dropReplaced(records []record, steps []column.Step) []record {
+	nextValue := map[string]column.Step{}
+	kept := len(records)
+	for i, r := range slices.Backward(records) {
+		if r.value != nil {
+			nextValue[column.Borrow(r.key)] = steps[i]
+		} else if step, found := nextValue[column.Borrow(r.key)]; found && step == steps[i] {
+			continue
+		}
+		kept--
+		records[kept] = r
+	}
+	return records[kept:]
+}
+
+// Close has nothing to wait for, since a delivery returns only when it is acknowledged.
+func (s *sink) Close(context.Context) error {
+	s.producer.client.close()
+	return nil
+}

@@ -1,0 +1,183 @@
+// Package kafka reads and writes Kafka topics.
+//
+// kafka-go gives it connections, authentication and the encoding of requests. Record batches are
+// weir's own work, since the library's readers show aborted records and stumble over compaction,
+// and its writers cannot resend without duplicates.
+package kafka
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/segmentio/kafka-go/sasl"
+	"github.com/segmentio/kafka-go/sasl/plain"
+	"github.com/segmentio/kafka-go/sasl/scram"
+
+	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+const (
+	scheme         = "kafka://"
+	defaultPort    = "9092"
+	maxTopicLength = 249
+)
+
+// cluster is how to reach a topic. Errors never quote the address, which may hold a password.
+type cluster struct {
+	seeds []string
+	// topic is empty in the address of a whole cluster.
+	topic string
+
+	secure                    bool
+	caFile, certFile, keyFile string
+	mechanism, user, password string
+	// giveUpAfter limits an outage, unless it is 0.
+	giveUpAfter time.Duration
+}
+
+func (c *cluster) String() string { return scheme + strings.Join(c.seeds, ",") + "/" + c.topic }
+
+// readTopic is readCluster for an address that must name a topic.
+func readTopic(endpoint contract.Endpoint, options *option.Set) (*cluster, error) {
+	c, err := readCluster(endpoint, options)
+	if err == nil && c.topic == "" {
+		return nil, errors.New("the address names no topic: write kafka://host:9092/topic")
+	}
+	return c, err
+}
+
+// readCluster reads the address and the options of the connection.
+func readCluster(endpoint contract.Endpoint, options *option.Set) (*cluster, error) {
+	c := &cluster{}
+	if err := c.parseAddress(endpoint.Address); err != nil {
+		return nil, err
+	}
+	path := func(name string) string {
+		file := options.Text(name, "")
+		if file == "" || filepath.IsAbs(file) {
+			return file
+		}
+		return filepath.Join(endpoint.Folder, file)
+	}
+	c.caFile, c.certFile, c.keyFile = path("tls_ca"), path("tls_cert"), path("tls_key")
+	hasFiles := c.caFile != "" || c.certFile != "" || c.keyFile != ""
+	c.secure = options.Bool("tls", hasFiles)
+	c.mechanism = options.Choice("sasl", "", "plain", "scram-sha-256", "scram-sha-512")
+	c.user, c.password = options.Text("user", c.user), options.Text("password", c.password)
+	c.giveUpAfter = options.Duration("give_up_after", 0)
+
+	switch {
+	case hasFiles && !c.secure:
+		options.Fail("tls", "tls = false contradicts tls_ca, tls_cert and tls_key", "")
+	case (c.certFile == "") != (c.keyFile == ""):
+		options.Fail("tls_cert", "options tls_cert and tls_key go together", "")
+	case c.mechanism == "" && (c.user != "" || c.password != ""):
+		options.Fail("user", "a user and password need the option sasl", "add sasl = 'plain', 'scram-sha-256' or 'scram-sha-512'")
+	case c.mechanism != "" && (c.user == "" || c.password == ""):
+		options.Fail("sasl", "option sasl needs the options user and password", "")
+	}
+	return c, nil
+}
+
+func (c *cluster) parseAddress(address string) error {
+	if len(address) < len(scheme) || !strings.EqualFold(address[:len(scheme)], scheme) {
+		return errors.New("a Kafka address is kafka://host:9092/topic")
+	}
+	rest := address[len(scheme):]
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+		user, password, _ := strings.Cut(rest[:at], ":")
+		var userErr, passwordErr error
+		c.user, userErr = url.PathUnescape(user)
+		c.password, passwordErr = url.PathUnescape(password)
+		if userErr != nil || passwordErr != nil {
+			return errors.New("a % in the address's user or password must be written %25")
+		}
+		rest = rest[at+1:]
+	}
+	if strings.Contains(rest, "?") {
+		return errors.New("a Kafka address takes no parameters: put options in WITH (...)")
+	}
+	hosts, topic, _ := strings.Cut(rest, "/")
+	for seed := range strings.SplitSeq(hosts, ",") {
+		seed = strings.TrimSpace(seed)
+		if !strings.Contains(seed, ":") || strings.HasSuffix(seed, "]") {
+			seed += ":" + defaultPort
+		}
+		host, port, err := net.SplitHostPort(seed)
+		if number, _ := strconv.ParseUint(port, 10, 17); err != nil || host == "" || number == 0 || number > 65535 {
+			return errors.New("a Kafka address needs a host and a port from 1 to 65535: write kafka://host:9092/topic")
+		}
+		c.seeds = append(c.seeds, seed)
+	}
+	if len(topic) > maxTopicLength || topic == "." || topic == ".." || strings.ContainsFunc(topic, notInTopic) {
+		return fmt.Errorf("a topic's name has up to %d ASCII letters, digits, dots, hyphens and underscores", maxTopicLength)
+	}
+	c.topic = topic
+	return nil
+}
+
+func notInTopic(r rune) bool {
+	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-", r)
+}
+
+// tlsConfig returns nil for a cluster without TLS.
+func (c *cluster) tlsConfig() (*tls.Config, error) {
+	if !c.secure {
+		return nil, nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if c.caFile != "" {
+		pem, err := os.ReadFile(c.caFile)
+		if err != nil {
+			return nil, fmt.Errorf("option tls_ca: %w", withoutPath(err))
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("option tls_ca: %s has no certificate in PEM form", c.caFile)
+		}
+	}
+	if c.certFile != "" {
+		certificate, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
+		if err != nil {
+			return nil, fmt.Errorf("options tls_cert and tls_key: %w", withoutPath(err))
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return config, nil
+}
+
+// withoutPath keeps a key that was given in place of its file's name out of the error.
+func withoutPath(err error) error {
+	if fault, ok := errors.AsType[*os.PathError](err); ok && strings.Contains(fault.Path, "-----") {
+		return errors.New("give the name of a file, not its text")
+	}
+	return err
+}
+
+// saslMechanism returns nil for a cluster without SASL.
+func (c *cluster) saslMechanism() (sasl.Mechanism, error) {
+	algorithm := scram.SHA256
+	switch c.mechanism {
+	case "":
+		return nil, nil
+	case "plain":
+		return plain.Mechanism{Username: c.user, Password: c.password}, nil
+	case "scram-sha-512":
+		algorithm = scram.SHA512
+	}
+	mechanism, err := scram.Mechanism(algorithm, c.user, c.password)
+	if err != nil {
+		// The library's error quotes the password.
+		return nil, errors.New("the user or password has a character that SCRAM does not allow")
+	}
+	return mechanism, nil
+}

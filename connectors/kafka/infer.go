@@ -1,0 +1,114 @@
+package kafka
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/lang"
+)
+
+const (
+	sampleWait = 2 * time.Second
+	// A sample has about sampleSize messages from each end of what will be read, and at most sampleBytes.
+	sampleSize, sampleBytes = 2000, 64 << 20
+)
+
+func (s *source) Infer(ctx context.Context) ([]lang.Column, error) {
+	values, err := s.sample(ctx)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := codec.InferMessages(s.settings, values)
+	if errors.Is(err, codec.ErrNoRows) {
+		err = fmt.Errorf("%w: the topic has no message with a value, so declare the columns", err)
+	}
+	return columns, s.cluster.named(err)
+}
+
+// sample returns values from the oldest and the newest messages that the source would read. If
+// there are none it takes others from the topic, or else waits for the first to come.
+func (s *source) sample(ctx context.Context) ([][]byte, error) {
+	client, err := s.cluster.newClient()
+	if err != nil {
+		return nil, s.cluster.named(err)
+	}
+	defer client.close()
+	stop := s.stop
+	if stop == never {
+		stop = latest
+	}
+	leaders, spans, err := client.locate(ctx, s.start, stop)
+	fromStart := s.start != latest && slices.ContainsFunc(spans, func(s span) bool { return s.from < s.to })
+	if err == nil && !fromStart {
+		leaders, spans, err = client.locate(ctx, earliest, latest)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	share := int64(max(sampleSize/len(spans), 20))
+	var oldest, newest, between, coming []span
+	for _, all := range spans {
+		first := span{all.from, all.from}
+		if fromStart {
+			first.to = min(all.from+share, all.to)
+		}
+		last := span{max(first.to, all.to-share), all.to}
+		oldest, newest = append(oldest, first), append(newest, last)
+		between, coming = append(between, span{first.to, last.from}), append(coming, span{all.to, endless})
+	}
+	limited, cancel := context.WithTimeout(ctx, sampleWait)
+	defer cancel()
+	taken := &sampler{client: client, leaders: leaders}
+	err = taken.read(limited, oldest, false)
+	if err == nil {
+		err = taken.read(limited, newest, false)
+	}
+	// Compaction or aborted transactions may have left both ends empty.
+	if err == nil && taken.values == nil {
+		err = taken.read(limited, between, true)
+	}
+	if err == nil && taken.values == nil && s.stop == never {
+		err = taken.read(limited, coming, true)
+	}
+	if limited.Err() != nil {
+		err = ctx.Err()
+	}
+	return taken.values, err
+}
+
+type sampler struct {
+	client  *client
+	leaders []string
+	values  [][]byte
+	size    int
+}
+
+// read takes the values in some spans, or only those of the first chunk that has any.
+func (s *sampler) read(ctx context.Context, spans []span, firstOnly bool) error {
+	c := newConsumer(s.client, s.leaders, spans, spans[0].to != endless, nil)
+	defer c.close()
+	for s.size < sampleBytes && (!firstOnly || s.values == nil) {
+		e, err := c.next(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		} else if e.chunk == nil {
+			continue
+		}
+		for _, m := range e.chunk.unpack() {
+			if m.Value != nil {
+				s.values, s.size = append(s.values, bytes.Clone(m.Value)), s.size+len(m.Value)
+			}
+		}
+		e.chunk.release()
+	}
+	return nil
+}

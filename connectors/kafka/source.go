@@ -1,0 +1,148 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/scalar"
+)
+
+// never is the stop of a live source.
+const never = -3
+
+type source struct {
+	cluster  *cluster
+	settings codec.Settings
+	// start and stop are earliest, latest or a time in milliseconds.
+	start, stop int64
+}
+
+// NewSource returns the source for an address such as kafka://host:9092/topic.
+func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
+	options := option.New(endpoint.Options)
+	cluster, err := readTopic(endpoint, options)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{cluster: cluster, settings: codec.ReadSettings(options, ""),
+		start: readPosition(options, "start", earliest, "'earliest', 'latest'"),
+		stop:  readPosition(options, "stop", never, "'latest'")}
+	if s.stop == earliest {
+		options.Reject("stop", "'latest' or a time such as '2026-01-01 09:00:00'", "")
+	}
+	if s.stop >= 0 && s.start > s.stop {
+		options.Fail("stop", "option stop is before start", "")
+	}
+	if err := options.Err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func readPosition(options *option.Set, name string, fallback int64, words string) int64 {
+	text, given := options.Lookup(name)
+	switch {
+	case !given:
+		return fallback
+	case strings.EqualFold(text, "earliest"):
+		return earliest
+	case strings.EqualFold(text, "latest"):
+		return latest
+	}
+	if millis, err := scalar.ParseInt(text); err == nil {
+		return max(millis, 0)
+	}
+	nanos, err := scalar.ParseTimestamp(text, time.UTC)
+	if err != nil {
+		options.Reject(name, words+" or a time such as '2026-01-01 09:00:00'", "")
+	}
+	// Rounding up keeps out a message that is less than a millisecond too early.
+	return int64((uint64(max(nanos, 0)) + nanosPerMilli - 1) / nanosPerMilli)
+}
+
+func (s *source) Traits() contract.Traits {
+	return contract.Traits{Finite: s.stop != never, Timed: true, Remote: true, Messages: true}
+}
+
+// locate finds the topic's leaders, and each partition's offsets at two times.
+func (c *client) locate(ctx context.Context, start, stop int64) (leaders []string, spans []span, err error) {
+	err = c.settle(ctx, false, func(found []string) error {
+		starts, err := c.offsets(ctx, found, start)
+		if err != nil {
+			return err
+		}
+		leaders, spans = found, make([]span, len(found))
+		for i := range spans {
+			spans[i] = span{starts[i], endless}
+		}
+		if stop == never {
+			return nil
+		}
+		stops, err := c.offsets(ctx, found, stop)
+		for i := range stops {
+			spans[i].to = stops[i]
+		}
+		return err
+	})
+	return leaders, spans, c.advised(err)
+}
+
+func (s *source) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
+	client, err := s.cluster.newClient()
+	if err != nil {
+		return nil, s.cluster.named(err)
+	}
+	leaders, spans, err := client.locate(ctx, s.start, s.stop)
+	if err != nil {
+		client.close()
+		return nil, err
+	}
+	r := &reader{consumer: newConsumer(client, leaders, spans, s.stop != never, request.Notify),
+		decoder: codec.NewMessageDecoder(s.settings, request), partitions: len(spans)}
+	if now := time.Now().UnixMilli(); max(s.start, s.stop) > now {
+		r.consumer.outage.tell("a start or stop in the future is taken as 'latest'")
+	}
+	return r, nil
+}
+
+type reader struct {
+	consumer *consumer
+	decoder  *codec.Decoder
+	// partitions is the number last reported.
+	partitions int
+}
+
+func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
+	e, err := r.consumer.next(ctx)
+	if err != nil {
+		return contract.Piece{}, err
+	}
+	r.partitions = max(r.partitions, e.partitions)
+	piece := contract.Piece{Partition: e.partition, Partitions: r.partitions, CaughtUp: e.caughtUp}
+	if c := e.chunk; c != nil {
+		piece.Release = c.release
+		piece.Decode = func(into *contract.Rows) { r.decoder.DecodeMessages(c.unpack(), into) }
+	} else if e.lost.to > e.lost.from {
+		loss := fmt.Errorf("offsets %d to %d were deleted before they could be read", e.lost.from, e.lost.to-1)
+		r.consumer.outage.tell("partition %d: %v; the topic's retention may be too short", e.partition, loss)
+		piece.Decode = func(into *contract.Rows) {
+			r.decoder.DecodeMessages([]codec.Message{{Partition: e.partition, Offset: e.lost.from, Fault: loss}}, into)
+		}
+	}
+	return piece, nil
+}
+
+// Pause stops or resumes fetching a partition. Any goroutine may call it. Pieces that have been
+// fetched still come.
+func (r *reader) Pause(partition int, paused bool) { r.consumer.pause(partition, paused) }
+
+func (r *reader) Close() error {
+	r.consumer.close()
+	r.consumer.client.close()
+	return nil
+}
