@@ -130,6 +130,9 @@ func refuse(format string, args ...any) *lang.Diagnostic {
 // Text makes a VARCHAR constant.
 func Text(s string) *plan.Expr { return plan.Constant(lang.Varchar.Type(), lang.Value{Text: s}) }
 
+// Failure makes an expression that is a row error wherever it is needed.
+func Failure(reason string, t lang.Type) *plan.Expr { return call("FAIL", t, Text(reason)) }
+
 // Truth makes a BOOLEAN constant.
 func Truth(holds bool) *plan.Expr {
 	if holds {

@@ -24,6 +24,8 @@ type Output struct {
 	Bundles []string
 	// Changes says that rows carry a sign; Ordered, that the order within a step is the query's own.
 	Changes, Ordered bool
+	// Order is that of the output's scans.
+	Order Order
 	// Destination is nil for a query that prints.
 	Destination *Endpoint
 }

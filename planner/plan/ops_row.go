@@ -6,16 +6,32 @@ import (
 	"github.com/weir-cql/weir/lang"
 )
 
+// Order says how a scan's rows are put in order.
+type Order uint8
+
+// The orders. The last two are for queries without state, for which no row is late.
+const (
+	ByTime    Order = iota // a row that comes too late is a row error
+	Patiently              // by time, waiting for the input's end if need be
+	AsTheyCome
+)
+
 // The operators that look at one row at a time.
 type (
 	// Scan reads a source.
-	Scan struct{ Source *Source }
+	Scan struct {
+		Source *Source
+		Order  Order
+	}
 	// Filter keeps the rows for which a condition is TRUE.
 	Filter struct{ Condition *Expr }
 	// Project computes new columns.
 	Project struct{ Exprs []*Expr }
 	// Union merges its inputs by step; within one, earlier inputs come first.
-	Union struct{}
+	Union struct {
+		// Unordered passes each input's rows on as they come.
+		Unordered bool
+	}
 	// Flatten makes each instant one step, or with ToBeginning the whole input one step at the Beginning.
 	Flatten struct {
 		PassesOn

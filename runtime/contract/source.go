@@ -91,6 +91,12 @@ type Reader interface {
 	Close() error
 }
 
+// Pauser is a Reader that can leave a partition alone while it is far ahead of the others.
+// Any goroutine may call Pause.
+type Pauser interface {
+	Pause(partition int, paused bool)
+}
+
 // Piece is some input of one partition, or news about one.
 type Piece struct {
 	Partition int
@@ -99,6 +105,8 @@ type Piece struct {
 	// CaughtUp confirms that the partition is read to its end for now. A live source with nothing
 	// new repeats this at least every 250 ms, and never during an outage.
 	CaughtUp bool
+	// Clock, if set, is the time that a scripted source has reached after the piece.
+	Clock *int64
 	// Decode adds the piece's rows to an empty Rows. It is called once, on any goroutine and beside
 	// other pieces' calls. It is nil when the piece has no input.
 	Decode func(into *Rows)

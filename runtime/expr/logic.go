@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/weir-cql/weir/runtime/column"
@@ -23,6 +24,7 @@ func logicBuilders() map[string]builder {
 		"IS FALSE":    func(n *node) { is(n, 0) },
 		"CASE":        choose,
 		"COALESCE":    coalesce,
+		"FAIL":        failAlways,
 	}
 }
 
@@ -169,5 +171,16 @@ func (n *node) take(src *column.Vector, rows []int32) {
 func scatter[T stored](dst, src []T, rows []int32) {
 	for _, row := range rows {
 		dst[row] = src[row]
+	}
+}
+
+func failAlways(n *node) {
+	reason := errors.New(n.word(0))
+	n.eval = func(rows []int32) *column.Vector {
+		n.begin()
+		for _, row := range rows {
+			n.fail(row, reason)
+		}
+		return &n.out
 	}
 }

@@ -9,8 +9,10 @@ import (
 // New makes the operator of a node in a finished graph.
 func New(n *plan.Node) (Operator, error) {
 	switch op := n.Op.(type) {
-	case *plan.Scan, *plan.Union:
-		return &union{single: len(n.Inputs) < 2}, nil
+	case *plan.Scan:
+		return &union{single: true}, nil
+	case *plan.Union:
+		return &union{single: len(n.Inputs) < 2 || op.Unordered}, nil
 	case *plan.Filter:
 		return newFilter(op)
 	case *plan.Project:

@@ -44,7 +44,7 @@ func (s *stop) Move(p Progress) Progress {
 	case p.Until > s.last:
 		p.Until = column.Forever
 	case p.Until != column.Forever:
-		p.Until = min(p.Until, column.Later(p.Horizon, 1))
+		p.Until = min(p.Until, p.Horizon)
 	}
 	return p
 }

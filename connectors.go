@@ -1,0 +1,89 @@
+package weir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/weir-cql/weir/connectors/demo"
+	"github.com/weir-cql/weir/connectors/file"
+	"github.com/weir-cql/weir/connectors/kafka"
+	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// connectors picks the connector for an address, and answers the planner's questions about it.
+type connectors struct {
+	options Options
+	// ctx is that of the statement being compiled.
+	ctx     context.Context
+	sources map[*plan.Source]contract.Source
+}
+
+func newConnectors(options Options) *connectors {
+	return &connectors{options: options, sources: map[*plan.Source]contract.Source{}}
+}
+
+func (c *connectors) source(endpoint plan.Endpoint) (contract.Source, error) {
+	switch scheme := schemeOf(endpoint.Address); scheme {
+	case "":
+		return file.NewSource(contract.Endpoint(endpoint), c.options.Stdin)
+	case "kafka":
+		return kafka.NewSource(contract.Endpoint(endpoint))
+	case "demo":
+		return demo.NewSource(contract.Endpoint(endpoint))
+	default:
+		return nil, fmt.Errorf("weir cannot read from %s://; it reads files, kafka:// and demo://", scheme)
+	}
+}
+
+func (c *connectors) destination(endpoint *plan.Endpoint) (contract.Destination, error) {
+	switch scheme := schemeOf(endpoint.Address); scheme {
+	case "":
+		return file.NewDestination(contract.Endpoint(*endpoint), c.options.Stdout)
+	case "kafka":
+		return kafka.NewDestination(contract.Endpoint(*endpoint))
+	default:
+		return nil, fmt.Errorf("weir cannot write to %s://; it writes to files and kafka://", scheme)
+	}
+}
+
+func (c *connectors) Inspect(source *plan.Source) (plan.Traits, error) {
+	made, err := c.source(source.Endpoint)
+	if err != nil {
+		return plan.Traits{}, optionFault(err)
+	}
+	c.sources[source] = made
+	return plan.Traits(made.Traits()), nil
+}
+
+func (c *connectors) Infer(source *plan.Source) ([]lang.Column, error) {
+	columns, err := c.sources[source].Infer(c.ctx)
+	if err != nil {
+		return nil, planner.CannotReach(optionFault(err))
+	}
+	return columns, nil
+}
+
+// columnChecker is a destination whose options name columns.
+type columnChecker interface {
+	CheckColumns(columns []lang.Column) error
+}
+
+func (c *connectors) CheckDestination(endpoint *plan.Endpoint, columns []lang.Column) error {
+	destination, err := c.destination(endpoint)
+	if checker, ok := destination.(columnChecker); ok && err == nil {
+		err = checker.CheckColumns(columns)
+	}
+	return optionFault(err)
+}
+
+func optionFault(err error) error {
+	if fault, ok := errors.AsType[*option.Error](err); ok {
+		return (*planner.OptionError)(fault)
+	}
+	return err
+}

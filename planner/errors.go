@@ -1,0 +1,40 @@
+package planner
+
+import (
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/bind"
+)
+
+// refusal carries a compile error up through the planner's recursion. It never leaves the package.
+type refusal struct{ err error }
+
+func fail(err error) { panic(refusal{err}) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		fail(err)
+	}
+	return value
+}
+
+// attempt runs some planning and returns the compile error that ends it, pointed at a node if it has no place.
+func attempt(at lang.Node, planning func()) (err error) {
+	defer func() {
+		switch stopped := recover().(type) {
+		case nil:
+		case refusal:
+			err = bind.Place(stopped.err, at)
+		default:
+			panic(stopped)
+		}
+	}()
+	planning()
+	return nil
+}
+
+// placed points the errors of some planning at a node.
+func placed(at lang.Node, planning func()) {
+	if err := attempt(at, planning); err != nil {
+		fail(err)
+	}
+}

@@ -1,0 +1,156 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/function"
+	"github.com/weir-cql/weir/planner/plan"
+)
+
+// Running says how a graph will be run.
+type Running struct {
+	// Trace asks for finite input in order of time, even where no query needs that.
+	Trace bool
+	// Interactive feeds stay open, where a script's end with it.
+	Interactive bool
+}
+
+// Live reports whether a source may never end.
+func (r Running) Live(source *plan.Source) bool {
+	if source.Kind == plan.AddressSource {
+		return !source.Traits.Finite
+	}
+	return source.Kind != plan.UnitSource && r.Interactive
+}
+
+// Finish makes the graph that runs some outputs. It copies their nodes, so the planner may go on.
+func Finish(outputs []*plan.Output, running Running) *plan.Graph {
+	lowerings := map[plan.Order]*lowering{}
+	graph := &plan.Graph{}
+	var roots []*plan.Node
+	for _, output := range outputs {
+		copied := *output
+		copied.Order = orderFor(output, running, len(outputs) > 1)
+		if lowerings[copied.Order] == nil {
+			lowerings[copied.Order] = &lowering{order: copied.Order, copies: map[*plan.Node]*plan.Node{}}
+		}
+		copied.Node = lowerings[copied.Order].lower(output.Node)
+		graph.Outputs, roots = append(graph.Outputs, &copied), append(roots, copied.Node)
+	}
+	plan.Walk(roots, func(n *plan.Node) { graph.Nodes = append(graph.Nodes, n) })
+	prune(graph)
+	return graph
+}
+
+// orderFor decides how an output's sources are put in order. A query without state takes rows as
+// they come, unless that would mix finite inputs or results in an order that depends on chance.
+func orderFor(output *plan.Output, running Running, besideOthers bool) plan.Order {
+	stateless, live, streams, mayBeLate, sources := true, false, false, false, 0
+	plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
+		switch op := n.Op.(type) {
+		case *plan.Scan:
+			sources++
+			live = live || running.Live(op.Source)
+			streams = streams || op.Source.Kind == plan.AddressSource && op.Source.StatedLateness
+			mayBeLate = mayBeLate || op.Source.TimeColumn != plan.NoColumn && (op.Source.StatedLateness || op.Source.Kind == plan.FeedSource)
+		case *plan.Filter, *plan.Project, *plan.Union, *plan.Gate, *plan.Flatten, *plan.Unnest, *plan.Limit:
+		default:
+			stateless = false
+		}
+	})
+	switch {
+	case !stateless:
+		return plan.ByTime
+	case live || !running.Trace && sources == 1 && (streams || !besideOthers):
+		return plan.AsTheyCome
+	case mayBeLate:
+		return plan.Patiently
+	}
+	return plan.ByTime
+}
+
+// lowering copies nodes, building each HOP from other operators and leaving out gates that pass everything.
+type lowering struct {
+	order  plan.Order
+	copies map[*plan.Node]*plan.Node
+}
+
+func (l *lowering) lower(n *plan.Node) *plan.Node {
+	if l.copies[n] == nil {
+		l.copies[n] = l.copyOf(n)
+	}
+	return l.copies[n]
+}
+
+func (l *lowering) copyOf(n *plan.Node) *plan.Node {
+	copied := over(n, slices.Clone(n.Inputs)...)
+	copied.Columns = slices.Clone(n.Columns)
+	switch op := n.Op.(type) {
+	case *plan.Hop:
+		return l.lower(builder{name: n.Query}.hop(n.Inputs[0], op, nil))
+	case *plan.Gate:
+		if op.From <= 1 && op.To == plan.Endless {
+			return l.lower(n.Inputs[0])
+		}
+		copied.Op = &plan.Gate{From: op.From, To: op.To}
+	case *plan.Scan:
+		copied.Op = &plan.Scan{Source: op.Source, Order: l.order}
+	case *plan.Union:
+		copied.Op = &plan.Union{Unordered: l.order == plan.AsTheyCome}
+	}
+	for i, input := range n.Inputs {
+		copied.Inputs[i] = l.lower(input)
+	}
+	return copied
+}
+
+// prune gives the NULL type to each column that nothing reads, so that it is neither decoded nor kept.
+func prune(graph *plan.Graph) {
+	used := map[*plan.Node][]bool{}
+	keepsBadRows := false
+	for _, n := range graph.Nodes {
+		used[n] = make([]bool, len(n.Columns))
+		if read, ok := n.Op.(*plan.Scan); ok {
+			keepsBadRows = keepsBadRows || read.Source.DeadLetter != nil || read.Source.Kind == plan.ErrorSource
+		}
+	}
+	for _, output := range graph.Outputs {
+		plan.Mark(used[output.Node], sequenceOf(len(output.Node.Columns))...)
+	}
+	for _, n := range slices.Backward(graph.Nodes) {
+		needed := make([][]bool, len(n.Inputs))
+		for i, input := range n.Inputs {
+			needed[i] = make([]bool, len(input.Columns))
+		}
+		n.Op.Needs(used[n], needed)
+		if keepsBadRows && canFail(n) {
+			plan.Mark(needed[0], sequenceOf(len(needed[0]))...)
+		}
+		n.Reads = make([][]lang.Type, len(n.Inputs))
+		for i, input := range n.Inputs {
+			n.Reads[i] = make([]lang.Type, len(input.Columns))
+			for c, read := range needed[i] {
+				if read {
+					n.Reads[i][c], used[input][c] = input.Columns[c].Type, true
+				}
+			}
+		}
+		for c := range n.Columns {
+			if !used[n][c] {
+				n.Columns[c].Type = lang.Type{}
+			}
+		}
+	}
+}
+
+// canFail reports whether a node may reject a row, which is then wanted whole.
+func canFail(n *plan.Node) bool {
+	switch op := n.Op.(type) {
+	case *plan.Filter:
+		return function.CanFail(op.Condition)
+	case *plan.Project:
+		return slices.ContainsFunc(op.Exprs, function.CanFail)
+	}
+	return false
+}

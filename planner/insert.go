@@ -1,0 +1,213 @@
+package planner
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/bind"
+	"github.com/weir-cql/weir/planner/function"
+	"github.com/weir-cql/weir/planner/plan"
+)
+
+func (p *Planner) insert(s *lang.Insert) Effect {
+	if s.Address != nil {
+		return Effect{Started: p.send(s)}
+	}
+	if len(s.Options) > 0 {
+		fail(lang.ErrorAt(s.Options[0], "only an INSERT INTO an address takes options"))
+	}
+	target := p.entryNamed(s.Target.Text)
+	if s.Query != nil && (target == nil || target.builtIn) {
+		p.declareBy(s)
+		return Effect{}
+	}
+	if target = p.find(s.Target); target.inlet == nil {
+		hint := "declare a stream without FROM to insert into"
+		if len(target.sources) > 0 {
+			hint = "to write there, INSERT INTO its address"
+		}
+		fail(lang.ErrorAt(s.Target, "the %s `%s` gets its rows from elsewhere", strings.ToLower(target.kind), target.name).WithHint(hint))
+	}
+	if s.Query != nil {
+		p.connect(s, target)
+		return Effect{}
+	}
+	return p.insertValues(s, target)
+}
+
+// send plans an INSERT INTO an address.
+func (p *Planner) send(s *lang.Insert) *Query {
+	ast := s.Query
+	if ast == nil {
+		ast = valuesQuery(s)
+	}
+	q := p.planQuery(lang.Redact(s.Address.Text), s, ast, emission{operator: s.Op})
+	if len(s.Columns) > 0 {
+		needWidth(s, len(s.Columns), len(q.Node.Columns))
+		q.Node, q.Bundles = builder{name: q.Name}.as(q.Node.Flow, q.Node), nil
+		for i, name := range s.Columns {
+			q.Node.Columns[i].Name = name.Text
+		}
+	}
+	destination := p.endpoint(s.Address.Text, s.Options)
+	q.Destination = &destination
+	connectorFault(p.connectors.CheckDestination(q.Destination, q.Node.Columns), s.Address, s.Options)
+	p.queries = append(p.queries, q)
+	return q
+}
+
+// valuesQuery spells VALUES as a UNION ALL of one SELECT for each row.
+func valuesQuery(s *lang.Insert) *lang.Query {
+	var unite func(rows []*lang.Tuple) lang.Body
+	unite = func(rows []*lang.Tuple) lang.Body {
+		if half := len(rows) / 2; half > 0 {
+			return &lang.SetOperation{Span: s.Span, Op: "UNION", All: true, Left: unite(rows[:half]), Right: unite(rows[half:])}
+		}
+		row := &lang.Select{Span: rows[0].Span}
+		for i, e := range rows[0].Items {
+			row.Items = append(row.Items, lang.SelectItem{Expr: e, Alias: lang.Name{Text: "column" + strconv.Itoa(i+1)}})
+		}
+		return row
+	}
+	return &lang.Query{Span: s.Span, Body: unite(s.Rows)}
+}
+
+func needWidth(at lang.Node, columns, values int) {
+	if columns != values {
+		fail(lang.ErrorAt(at, "there are %d values for %d columns", values, columns))
+	}
+}
+
+// inserted plans the query of an INSERT INTO a stream or table.
+func (p *Planner) inserted(s *lang.Insert, labelled bool) (builder, result) {
+	q := p.newQuery("INSERT INTO " + s.Target.Text)
+	q.gate = &plan.Gate{From: p.moment.Instant, To: plan.Endless}
+	q = q.nested(s.Query)
+	return q.builder, q.run(s.Query, emission{operator: s.Op, labelled: labelled})
+}
+
+// declareBy makes a stream of an INSERT's query.
+func (p *Planner) declareBy(s *lang.Insert) {
+	_, r := p.inserted(s, true)
+	if named := len(s.Columns); named > 0 && (named != len(r.fields)-1 || r.fields[named].name != opColumn) {
+		needWidth(s.Query, named, len(r.fields))
+	}
+	e := &entry{name: s.Target.Text, kind: streamEntry}
+	stream := r.named("", s.Columns)
+	for _, f := range stream.fields {
+		e.columns = append(e.columns, lang.Column{Name: f.name, Type: r.expr(f).Type})
+	}
+	// Later statements may add rows that have times.
+	if stream.reads == readsUntimed {
+		stream.reads = readsStream
+	}
+	e.inlet = inletOf(e.columns, r.node)
+	stream.node, stream.inMatchOrder, e.stream = e.inlet, false, &stream
+	p.define(e)
+}
+
+// places returns the column that each of an INSERT's values goes to.
+func (e *entry) places(s *lang.Insert) []int {
+	if len(s.Columns) == 0 {
+		return sequenceOf(len(e.columns))
+	}
+	var places []int
+	for _, name := range s.Columns {
+		place := columnNamed(e.inlet.Columns[:len(e.inlet.Columns)-len(e.edits())], name)
+		if slices.Contains(places, place) {
+			fail(lang.ErrorAt(name, "`%s` is listed twice", name.Text))
+		}
+		places = append(places, place)
+	}
+	return places
+}
+
+func (e *entry) edits() []lang.Column {
+	if e.kind == tableEntry {
+		return []lang.Column{editColumn}
+	}
+	return nil
+}
+
+// connect adds a query to what feeds a stream or table.
+func (p *Planner) connect(s *lang.Insert, target *entry) {
+	b, r := p.inserted(s, target.kind == streamEntry)
+	places, width := target.places(s), len(r.fields)
+	if r.fields[width-1].name == opColumn && width == len(places)+1 {
+		sign := slices.IndexFunc(target.columns, func(c lang.Column) bool { return c.Name == opColumn })
+		if sign < 0 || slices.Contains(places, sign) {
+			fail(lang.ErrorAt(s.Query, "rows leave this query's result, and the stream `%s` has no _op column to say so", target.name).
+				WithHint("to insert only the new rows, write ISTREAM(...) around the query"))
+		}
+		places = append(places, sign)
+	}
+	needWidth(s.Query, len(places), width)
+	exprs := nullsLike(target.inlet.Columns)
+	for i, place := range places {
+		value, err := function.Assign(r.node.Column(i), exprs[place].Type)
+		if err != nil {
+			fail(lang.ErrorAt(s.Query, "`%s` is a %s, and does not fit the %s column `%s`",
+				r.fields[i].name, r.node.Columns[i].Type, exprs[place].Type, target.inlet.Columns[place].Name))
+		}
+		exprs[place] = value
+	}
+	plan.Walk([]*plan.Node{r.node}, func(n *plan.Node) {
+		if n == target.inlet {
+			fail(lang.ErrorAt(s.Target, "this INSERT makes a cycle: its query depends on `%s`", target.name))
+		}
+	})
+	target.inlet.Inputs = append(target.inlet.Inputs, b.project(r.node, exprs))
+}
+
+func (p *Planner) insertValues(s *lang.Insert, target *entry) Effect {
+	q, places := p.newQuery(""), target.places(s)
+	var rows []Row
+	for _, tuple := range s.Rows {
+		needWidth(tuple, len(places), len(tuple.Items))
+		row := Row{At: tuple, Values: nullsLike(target.inlet.Columns)}
+		for i, e := range tuple.Items {
+			row.Values[places[i]] = q.constant(e, row.Values[places[i]].Type)
+		}
+		if target.feed != nil && target.feed.TimeColumn != plan.NoColumn {
+			placed(tuple, func() { row.Time = timeOf(row.Values[target.feed.TimeColumn], target.timeUnit) })
+		}
+		rows = append(rows, row)
+	}
+	if target.feed == nil {
+		target.feed = &plan.Source{Name: target.name, Kind: plan.FeedSource, Columns: target.columns, TimeColumn: plan.NoColumn}
+		target.inlet.Inputs = append(target.inlet.Inputs, scan(target.feed))
+	}
+	return Effect{Feed: target.feed, Rows: rows}
+}
+
+func timeOf(value *plan.Expr, unit string) *plan.Expr {
+	if unit != "" && value.Type.Kind.Numeric() {
+		return call("TO_TIMESTAMP", value, function.Text(unit))
+	}
+	return must(function.Assign(value, lang.Timestamp.Type()))
+}
+
+// edit plans an UPDATE, or without assignments a DELETE.
+func (p *Planner) edit(statement lang.Node, name lang.Name, filter lang.Expr, assignments []lang.Assignment) Effect {
+	table := p.find(name)
+	if table.kind != tableEntry {
+		fail(lang.ErrorAt(name, "`%s` is a %s, and only a table's rows can be changed", table.name, strings.ToLower(table.kind)))
+	}
+	b := p.newQuery("").fixedBinder(table.held.named(table.name, nil), "UPDATE or DELETE")
+	edit := plan.Edit{Where: function.Truth(true)}
+	if filter != nil {
+		edit.Where = b.condition(filter)
+	}
+	if len(assignments) > 0 {
+		edit.Set = columnsOf(b.node, 0, len(table.columns))
+	}
+	for _, assignment := range assignments {
+		place := columnNamed(table.columns, assignment.Column)
+		value, err := function.Assign(b.value(assignment.Value), table.columns[place].Type)
+		edit.Set[place] = must(value, bind.Place(err, assignment.Value))
+	}
+	values := append(nullsLike(table.columns), function.Text(must(edit.Encode())))
+	return Effect{Feed: table.feed, Rows: []Row{{At: statement, Values: values}}}
+}

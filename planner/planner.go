@@ -1,0 +1,239 @@
+// Package planner turns statements into a graph of operators, and keeps the catalog of what they name.
+package planner
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/function"
+	"github.com/weir-cql/weir/planner/plan"
+)
+
+// Connectors is what the planner asks about addresses. A fault in one option is an *OptionError.
+type Connectors interface {
+	// Inspect checks a source's endpoint without connecting to it.
+	Inspect(source *plan.Source) (plan.Traits, error)
+	// Infer finds the columns of an inspected source.
+	Infer(source *plan.Source) ([]lang.Column, error)
+	// CheckDestination checks an endpoint, and the columns that go there, without connecting to it.
+	CheckDestination(endpoint *plan.Endpoint, columns []lang.Column) error
+}
+
+// OptionError is a fault in one option of WITH.
+type OptionError struct{ Name, Message, Hint string }
+
+func (e *OptionError) Error() string { return e.Message }
+
+// Planner compiles statements, one after another.
+type Planner struct {
+	connectors Connectors
+	// offline makes each stream on a broker one that INSERT feeds.
+	offline bool
+	moment  Moment
+
+	entries     []*entry
+	functions   map[string]*userFunction
+	queries     []*Query
+	bareQueries int
+	// addresses has the sources that a script reads without declaring them, so that each is read once.
+	addresses map[string]relation
+	unit      *plan.Node
+}
+
+// New makes a planner with an empty catalog. An offline one contacts no broker.
+func New(connectors Connectors, offline bool) *Planner {
+	p := &Planner{connectors: connectors, offline: offline, addresses: map[string]relation{},
+		unit: scan(&plan.Source{Name: "one empty row", Kind: plan.UnitSource, TimeColumn: plan.NoColumn})}
+	errors := &plan.Source{Name: "errors", Kind: plan.ErrorSource, Columns: plan.ErrorColumns(), TimeColumn: plan.NoColumn}
+	p.entries = []*entry{{name: errors.Name, kind: streamEntry, builtIn: true, columns: errors.Columns, stream: streamOf(errors, len(errors.Columns))}}
+	return p
+}
+
+// Moment is where a statement stands in its script.
+type Moment struct {
+	// Statement counts from 1, and Instant is the number of the first statement at the clock's present time.
+	Statement, Instant int64
+	// Time is the last instant that a query dropped here still covers.
+	Time int64
+	// Folder is where relative paths start.
+	Folder string
+}
+
+// Query is a statement that prints its rows or sends them to an address.
+type Query struct {
+	plan.Output
+	Text    string
+	Dropped bool
+	gate    *plan.Gate
+}
+
+// Effect is what a statement asks of whoever runs it. Most set nothing.
+type Effect struct {
+	Started, Dropped *Query
+	// Rows go into a Feed.
+	Feed   *plan.Source
+	Rows   []Row
+	Report *Report
+}
+
+// Row is an inserted row, or a table's edit. Its values read no column.
+type Row struct {
+	At     lang.Node
+	Values []*plan.Expr
+	// Time is set if the row has a time of its own.
+	Time *plan.Expr
+}
+
+// Apply compiles a statement. If that fails, the catalog is as it was.
+// The caller carries out ADVANCE TIME, INCLUDE, WHY, SHOW TOPICS and DESCRIBE of an address itself.
+func (p *Planner) Apply(statement lang.Statement, at Moment) (effect Effect, err error) {
+	p.moment = at
+	err = attempt(statement, func() {
+		switch s := statement.(type) {
+		case *lang.CreateSource:
+			p.createSource(s)
+		case *lang.CreateView:
+			p.createView(s)
+		case *lang.CreateFunction:
+			p.createFunction(s)
+		case *lang.CreateQuery:
+			effect = p.createQuery(s)
+		case *lang.Insert:
+			effect = p.insert(s)
+		case *lang.Update:
+			effect = p.edit(s, s.Table, s.Filter, s.Set)
+		case *lang.Delete:
+			effect = p.edit(s, s.Table, s.Filter, nil)
+		case *lang.Drop:
+			effect = p.drop(s)
+		case *lang.Show:
+			effect.Report = p.show(s)
+		case *lang.Describe:
+			effect.Report = p.describe(s.Name)
+		case *lang.Explain:
+			effect.Report = p.explain(s)
+		default:
+			fail(lang.ErrorAt(statement, "this statement is not for the planner"))
+		}
+	})
+	return effect, err
+}
+
+// Constant types an expression that reads no column, and converts it as an INSERT would.
+func (p *Planner) Constant(e lang.Expr, t lang.Type) (value *plan.Expr, err error) {
+	err = attempt(e, func() { value = p.newQuery("").constant(e, t) })
+	return value, err
+}
+
+func (q *query) constant(e lang.Expr, t lang.Type) (value *plan.Expr) {
+	placed(e, func() {
+		value = must(function.Assign(q.fixedBinder(relation{node: q.planner.unit}, "a constant").value(e), t))
+	})
+	return value
+}
+
+// ForgetAddresses makes later statements look at undeclared sources afresh.
+func (p *Planner) ForgetAddresses() { clear(p.addresses) }
+
+// Queries lists the queries that have not been dropped, as created.
+func (p *Planner) Queries() []*Query { return slices.Clone(p.queries) }
+
+func (p *Planner) queryNamed(name string) *Query {
+	if i := slices.IndexFunc(p.queries, func(q *Query) bool { return key(q.Name) == key(name) }); i >= 0 {
+		return p.queries[i]
+	}
+	return nil
+}
+
+// FindQuery returns the query of a name.
+func (p *Planner) FindQuery(name lang.Name) (*Query, error) {
+	if q := p.queryNamed(name.Text); q != nil {
+		return q, nil
+	}
+	var names []string
+	for _, q := range p.queries {
+		names = append(names, q.Name)
+	}
+	return nil, lang.ErrorAt(name, "there is no query `%s`", name.Text).WithHint(suggest(name.Text, "queries", names))
+}
+
+// Forget takes a query that has ended out of the catalog.
+func (p *Planner) Forget(q *Query) {
+	p.queries = slices.DeleteFunc(p.queries, func(other *Query) bool { return other == q })
+}
+
+func (p *Planner) createQuery(s *lang.CreateQuery) (effect Effect) {
+	name, number := s.Name.Text, p.bareQueries
+	for s.Name.Text == "" && (name == "" || p.queryNamed(name) != nil) {
+		number++
+		name = "q" + strconv.Itoa(number)
+	}
+	old := p.queryNamed(name)
+	if !mayCreate(s.Creation, old != nil, "query") {
+		return effect
+	}
+	effect.Started = p.planQuery(name, s, s.Query, emission{})
+	if old != nil {
+		effect.Dropped = p.dropQuery(old)
+	}
+	p.bareQueries, p.queries = number, append(p.queries, effect.Started)
+	return effect
+}
+
+func (p *Planner) planQuery(name string, statement lang.Node, ast *lang.Query, e emission) *Query {
+	q := p.newQuery(name)
+	q.gate = &plan.Gate{From: p.moment.Instant, To: plan.Endless}
+	q = q.nested(ast)
+	r := q.run(ast, e)
+	return &Query{Text: lang.Redact(statement.Where().Source()), gate: q.gate, Output: plan.Output{Name: name,
+		Node: q.builder.flat(r.node), Bundles: r.bundles, Changes: r.node.Flow == plan.Changes, Ordered: r.ordered}}
+}
+
+func (p *Planner) dropQuery(q *Query) *Query {
+	q.Dropped, q.gate.To = true, p.moment.Statement
+	q.Node = builder{name: q.Name}.rowwise(&plan.Stop{Last: p.moment.Time}, q.Node)
+	p.Forget(q)
+	return q
+}
+
+func (p *Planner) createFunction(s *lang.CreateFunction) {
+	if function.IsScalar(s.Name.Text) || function.IsAggregate(s.Name.Text) {
+		fail(lang.ErrorAt(s.Name, "`%s` is a built-in function", s.Name.Text).WithHint("choose another name"))
+	}
+	if !mayCreate(s.Creation, p.functions[key(s.Name.Text)] != nil, "function") {
+		return
+	}
+	created := &userFunction{CreateFunction: s, earlier: p.functions}
+	p.checkFunction(created)
+	p.functions = maps.Clone(p.functions)
+	if p.functions == nil {
+		p.functions = map[string]*userFunction{}
+	}
+	p.functions[key(s.Name.Text)] = created
+}
+
+// checkFunction finds the faults of a function's body that do not depend on its arguments' types.
+func (p *Planner) checkFunction(f *userFunction) {
+	parameters, typed := relation{}, true
+	var args []*plan.Expr
+	for _, parameter := range f.Parameters {
+		parameters.fields = append(parameters.fields, field{name: parameter.Name.Text})
+		if typed = typed && parameter.Type != nil; typed {
+			args = append(args, plan.ColumnAt(0, *parameter.Type))
+		}
+	}
+	if typed {
+		p.newQuery("").binder(nil).expand(f, f, args)
+	}
+	lang.Walk(f.Body, func(e lang.Expr) bool {
+		if path, ok := e.(*lang.Path); ok && !parameters.knows(path) {
+			fail(lang.ErrorAt(path, "`%s` is not a parameter of %s", path.Source(), f.Name.Text))
+		}
+		if c, ok := e.(*lang.Call); ok && !function.IsScalar(c.Name.Text) && f.earlier[key(c.Name.Text)] == nil {
+			fail(lang.ErrorAt(c.Name, "`%s` is not a function of one row", c.Name.Text).WithHint(lang.DidYouMean(c.Name.Text, function.Names())))
+		}
+		return true
+	})
+}

@@ -1,0 +1,263 @@
+package planner
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/bind"
+	"github.com/weir-cql/weir/planner/plan"
+)
+
+// selection is a SELECT while it is planned.
+type selection struct {
+	*binder
+	ast *lang.Select
+	// sorting has the expressions of the ORDER BY and PARTITION BY around the SELECT.
+	sorting []lang.Expr
+	result  result
+	// outerValues has each set of values that the query around a correlated SELECT asks about.
+	outerValues *relation
+}
+
+func (q *query) planSelect(ast *lang.Select, around *lang.Query, outer *relation) result {
+	sorting := sortExprs(around)
+	input := q.input(ast, callsIn(selectExprs(ast, sorting...), isLookBack))
+	s := &selection{binder: q.binder(&input), ast: ast, sorting: sorting}
+	where := writtenConjuncts(ast.Filter)
+	if outer != nil {
+		where = s.correlate(outer, where)
+	}
+	s.filter(where)
+	s.group()
+	s.aliases = ast.Items
+	s.filter(writtenConjuncts(ast.Having))
+	s.aliases = nil
+	s.analytics()
+	s.project(around)
+	return s.result
+}
+
+// filter applies conditions, those with subqueries last.
+func (s *selection) filter(conditions []lang.Expr) {
+	for _, joinsIn := range []bool{false, true} {
+		for _, e := range conditions {
+			if hasSubquery(e) != joinsIn {
+				continue
+			}
+			var condition *plan.Expr
+			if _, scalar := e.(*lang.Subquery); subqueryOf(e) != nil && !scalar {
+				condition = s.subquery(e, true)
+			} else {
+				condition = s.condition(e)
+			}
+			s.node = s.builder.filter(s.node, condition)
+		}
+	}
+}
+
+func isGroupAggregate(c *lang.Call) bool { return c.Over == nil && bind.IsAggregate(c) }
+
+// group plans GROUP BY and the aggregates, if there are any.
+func (s *selection) group() {
+	exprs := resultExprs(s.ast, s.sorting...)
+	calls := callsIn(exprs, isGroupAggregate)
+	if len(calls) == 0 && len(s.ast.GroupBy) == 0 && s.ast.Having == nil {
+		return
+	}
+	var g grouping
+	for i, correlated := range s.result.correlation {
+		g.keys = append(g.keys, correlated.right)
+		s.result.correlation[i].right = plan.ColumnAt(i, correlated.right.Type)
+	}
+	for _, e := range s.ast.GroupBy {
+		g.keys = append(g.keys, s.groupExpr(e))
+	}
+	g.keys = append(g.keys, s.windowKeys(exprs, g.keys)...)
+	places := make([]int, len(calls))
+	for i, c := range calls {
+		g.calls, places[i] = addCall(g.calls, must(bind.Aggregation(c, s.resolve)))
+	}
+	global := len(s.ast.GroupBy) == 0 && !s.reads.only(readsPeriodic)
+	if global && len(g.keys) == 0 {
+		g.start = s.startOfEmptyGroup()
+	}
+	ungrouped := *s.relation
+	s.node, s.fields = s.builder.aggregate(s.node, g), nil
+	if global && s.outerValues != nil && len(g.keys) == len(s.result.correlation) {
+		s.addEmptyGroups(g)
+	}
+	for _, f := range ungrouped.fields {
+		if f.column = slices.IndexFunc(g.keys, ungrouped.expr(f).Equal); f.column >= 0 {
+			s.fields = append(s.fields, f)
+		}
+	}
+	for i, c := range calls {
+		s.computed[c] = s.node.Column(len(g.keys) + places[i])
+	}
+	s.ungrouped, s.groupKeys = &ungrouped, g.keys
+	s.result.aggregated, s.result.grouped = true, len(s.ast.GroupBy) > 0
+	s.result.single = len(g.keys) == len(s.result.correlation)
+}
+
+// startOfEmptyGroup returns what starts an aggregate that has had no row. EQL emits only the
+// groups that an event touches, so there nothing does.
+func (s *selection) startOfEmptyGroup() *plan.Node {
+	if s.builder.eql && !s.inExpression && !s.reads.stored() {
+		return &plan.Node{Op: &plan.Union{}, Query: s.builder.name}
+	}
+	return s.start
+}
+
+func addCall(calls []plan.Aggregation, added plan.Aggregation) ([]plan.Aggregation, int) {
+	for i, c := range calls {
+		if c.Arg.Equal(added.Arg) && c.Order.Equal(added.Order) {
+			if c.Arg, c.Order = added.Arg, added.Order; c == added {
+				return calls, i
+			}
+		}
+	}
+	return append(calls, added), len(calls)
+}
+
+func (s *selection) groupExpr(e lang.Expr) *plan.Expr {
+	path, isPath := e.(*lang.Path)
+	if n := ordinal(e, len(s.ast.Items)); n >= 0 {
+		e = s.ast.Items[n].Expr
+	} else if item := aliased(s.ast.Items, e); isPath && item != nil && !s.knows(path) {
+		e = item.Expr
+	}
+	return s.value(e)
+}
+
+// windowKeys lists the starts and ends of windows that an aggregate is grouped by without saying so.
+func (s *selection) windowKeys(exprs []lang.Expr, stated []*plan.Expr) []*plan.Expr {
+	var read []field
+	for _, path := range pathsIn(exprs...) {
+		found, _ := s.matches(path)
+		read = append(read, found...)
+	}
+	var keys []*plan.Expr
+	for _, f := range s.fields {
+		implied := f.role == sessionRole || f.role == boundRole && slices.Contains(read, f)
+		if implied && f.hidden && !f.outer && !slices.ContainsFunc(stated, s.expr(f).Equal) {
+			keys = append(keys, s.expr(f))
+		}
+	}
+	return keys
+}
+
+// project plans the select list, DISTINCT, and the columns that sorting and correlation need.
+func (s *selection) project(around *lang.Query) {
+	exprs, fields := s.items()
+	width := len(exprs)
+	place := func(e *plan.Expr) int {
+		if i := slices.IndexFunc(exprs, e.Equal); i >= 0 {
+			return i
+		}
+		exprs = append(exprs, e)
+		return len(exprs) - 1
+	}
+	var places []int
+	for _, e := range s.sorting {
+		at := ordinal(e, width)
+		if path, ok := e.(*lang.Path); ok && len(path.Parts) == 1 {
+			at = slices.IndexFunc(fields, func(f field) bool { return strings.EqualFold(f.name, path.Parts[0].Text) })
+		}
+		if at < 0 {
+			at = place(s.value(e))
+		}
+		if at >= width && s.ast.Distinct {
+			fail(lang.ErrorAt(e, "with DISTINCT, what the rows are sorted by must be selected"))
+		}
+		places = append(places, at)
+	}
+	for i, correlated := range s.result.correlation {
+		s.result.correlation[i].right = plan.ColumnAt(place(correlated.right), correlated.right.Type)
+	}
+	s.node, s.fields = s.builder.project(s.node, exprs), fields
+	for i, f := range fields {
+		s.node.Columns[i].Name = f.name
+	}
+	if s.ast.Distinct {
+		s.node = s.builder.distinct(s.node)
+	}
+	s.result.relation = *s.relation
+	s.result.sortBy(around, places)
+	s.result.ordered = s.inMatchOrder && !s.result.aggregated
+}
+
+func (s *selection) items() (exprs []*plan.Expr, fields []field) {
+	add := func(e *plan.Expr, from field, name string) {
+		if slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) }) {
+			name = uniqueName(fields, from.source, name)
+		}
+		switch from.role {
+		case boundRole:
+			from.role = timeRole
+		case sessionRole:
+			from.role = plainRole
+		}
+		exprs, fields = append(exprs, e), append(fields, field{name: name, column: len(exprs), role: from.role})
+	}
+	for _, item := range s.ast.Items {
+		if star, ok := item.Expr.(*lang.Star); ok {
+			bundled := len(s.ast.Items) == 1 && star.Source.Text == "" && len(s.sources()) > 1
+			for _, f := range s.starred(star) {
+				add(s.expr(f), f, f.name)
+				if bundled {
+					s.result.bundles = append(s.result.bundles, f.source)
+				}
+			}
+			continue
+		}
+		e := s.value(item.Expr)
+		from := field{name: item.Expr.Where().Source()}
+		if path, ok := item.Expr.(*lang.Path); ok {
+			from.name = path.Parts[len(path.Parts)-1].Text
+			if found, rest := s.matches(path); len(found) == 1 && len(rest) == 0 {
+				from = found[0]
+			}
+		}
+		if item.Alias.Text != "" {
+			from.name, from.source = item.Alias.Text, ""
+		}
+		add(e, from, from.name)
+	}
+	return exprs, fields
+}
+
+// uniqueName renames a second column of one name, since a JSON object would lose it.
+func uniqueName(fields []field, source, name string) string {
+	unique := source + "." + name
+	for n := 2; source == "" && n == 2 || slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, unique) }); n++ {
+		unique = name + "_" + strconv.Itoa(n)
+	}
+	return unique
+}
+
+func (s *selection) starred(star *lang.Star) []field {
+	scope := s.relation
+	if s.ungrouped != nil {
+		scope = s.ungrouped
+	}
+	var fields []field
+	for _, f := range scope.visible() {
+		if star.Source.Text != "" && !strings.EqualFold(f.source, star.Source.Text) {
+			continue
+		}
+		if s.ungrouped != nil {
+			if f.column = slices.IndexFunc(s.groupKeys, scope.expr(f).Equal); f.column < 0 {
+				fail(lang.ErrorAt(star, "* takes `%s`, which is neither grouped nor inside an aggregate", f.name).WithHint("list the columns"))
+			}
+		}
+		fields = append(fields, f)
+	}
+	if len(fields) == 0 && star.Source.Text != "" {
+		fail(lang.ErrorAt(star.Source, "there is no source `%s`", star.Source.Text).WithHint(suggest(star.Source.Text, "sources", scope.sources())))
+	} else if len(fields) == 0 {
+		fail(lang.ErrorAt(star, "* has no columns to select"))
+	}
+	return fields
+}

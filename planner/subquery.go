@@ -1,0 +1,141 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/function"
+	"github.com/weir-cql/weir/planner/plan"
+)
+
+// subquery joins a subquery to the binder's relation, and returns the expression's value. With
+// filtering set, the caller only keeps the rows for which it is TRUE, so NULL may be given as FALSE.
+func (b *binder) subquery(e lang.Expr, filtering bool) (value *plan.Expr) {
+	if b.fixed != "" {
+		fail(lang.ErrorAt(e, "a subquery is not allowed in %s", b.fixed))
+	}
+	placed(e, func() {
+		switch e := e.(type) {
+		case *lang.Exists:
+			value = b.ask(e.Query).exists(nil)
+		case *lang.Subquery:
+			value = b.ask(e.Query).scalar(e)
+		case *lang.In:
+			operands := b.operands(e.Operand)
+			value = negatedIf(e.Not, b.ask(e.Query).some(operands, plan.FuncEqual, false, filtering && !e.Not))
+		case *lang.Quantified:
+			operands := b.operands(e.Operand)
+			if e.All && e.Op == "<>" {
+				value = call("NOT", b.ask(e.Query).some(operands, plan.FuncEqual, false, false))
+			} else {
+				value = negatedIf(e.All, b.ask(e.Query).some(operands, e.Op, e.All, filtering && !e.All))
+			}
+		}
+	})
+	return value
+}
+
+func negatedIf(not bool, e *plan.Expr) *plan.Expr {
+	if not {
+		return call("NOT", e)
+	}
+	return e
+}
+
+func (b *binder) operands(e lang.Expr) []*plan.Expr {
+	if tuple, ok := e.(*lang.Tuple); ok {
+		return b.values(tuple.Items)
+	}
+	return []*plan.Expr{b.value(e)}
+}
+
+// question is a planned subquery, with the relation that asks it.
+type question struct {
+	asker  *binder
+	answer result
+	lookup bool
+}
+
+func (b *binder) ask(ast *lang.Query) question {
+	inner := *b.query
+	inner.inExpression = true
+	answer := inner.relationOf(ast, b.relation)
+	lookup := b.looksUp(*b.relation, answer.relation)
+	if lookup {
+		answer.relation = b.lookedUp(answer.relation, *b.relation)
+	}
+	b.reads, b.clocks = b.reads|answer.reads, slices.Concat(b.clocks, answer.clocks)
+	return question{b, answer, lookup}
+}
+
+// looksUp reports whether each row asks a subquery once, at its own step. In EQL every event does.
+func (q *query) looksUp(asker, answer relation) bool {
+	return drives(asker, answer) || q.builder.eql && asker.node.Flow == plan.Stream
+}
+
+// column reads a column of the answer, in a condition over the asker's columns and the answer's.
+func (q question) column(i int) *plan.Expr {
+	return shift(q.answer.node.Column(i), len(q.asker.node.Columns))
+}
+
+func (q question) matching(more *plan.Expr) *plan.Expr {
+	var conditions []*plan.Expr
+	for _, key := range q.answer.correlation {
+		conditions = append(conditions, key.compare(key.left, q.column(key.right.Column)))
+	}
+	return conjunction(append(conditions, conjuncts(more)...))
+}
+
+func (q question) exists(condition *plan.Expr) *plan.Expr {
+	q.asker.node = q.asker.builder.mark(q.asker.node, q.answer.node, q.matching(condition), q.lookup)
+	return lastColumn(q.asker.node)
+}
+
+// some tells whether a comparison holds for some row of the answer, or with opposite, fails for some.
+func (q question) some(operands []*plan.Expr, operator string, opposite, nullIsFalse bool) *plan.Expr {
+	if len(operands) != len(q.answer.fields) || len(operands) > 1 && operator != plan.FuncEqual {
+		fail(&lang.Diagnostic{Message: "the subquery must have as many columns as there are values to compare"})
+	}
+	comparison := func() *plan.Expr {
+		var parts []*plan.Expr
+		for i, operand := range operands {
+			parts = append(parts, call(operator, operand, q.column(i)))
+		}
+		return negatedIf(opposite, conjunction(parts))
+	}
+	found := q.exists(comparison())
+	if nullIsFalse {
+		return found
+	}
+	var unknown *plan.Expr
+	if len(operands) == 1 {
+		anyNull := q.exists(call("IS NULL", q.column(0)))
+		unknown = call("OR", anyNull, call(plan.FuncAnd, call("IS NULL", operands[0]), q.exists(nil)))
+	} else {
+		unknown = q.exists(call("IS NULL", comparison()))
+	}
+	return call("CASE", found, function.Truth(true), unknown, plan.NullOf(lang.Boolean.Type()), function.Truth(false))
+}
+
+func (q question) scalar(ast *lang.Subquery) *plan.Expr {
+	if len(q.answer.fields) != 1 {
+		fail(lang.ErrorAt(ast, "a subquery that stands for a value has one column, and this has %d", len(q.answer.fields)))
+	}
+	b, valueAt := q.asker.builder, 0
+	if !q.answer.single {
+		value := q.answer.node.Column(0)
+		g := grouping{calls: []plan.Aggregation{{Function: "MIN", Arg: value, Type: value.Type}, countRows}}
+		q.answer.correlation = slices.Clone(q.answer.correlation)
+		for i, key := range q.answer.correlation {
+			g.keys = append(g.keys, key.right)
+			q.answer.correlation[i].right = plan.ColumnAt(i, key.right.Type)
+		}
+		q.answer.node, valueAt = b.aggregate(q.answer.node, g), len(g.keys)
+	}
+	value := q.column(valueAt)
+	if !q.answer.single {
+		value = call("CASE", call(">", q.column(valueAt+1), plan.Integer(1)), function.Failure("a subquery gave more than one row", value.Type), value)
+	}
+	q.asker.node = b.leftJoin(q.asker.node, q.answer.node, q.matching(nil), q.lookup)
+	return value
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/graph"
+)
+
+// Feed is the source that INSERT adds to. It keeps all its rows, and every reader gets them from the first.
+type Feed struct {
+	columns []lang.Column
+	// clock gives the time that the feed has reached, which is not before any time that it gave earlier.
+	clock func() int64
+	open  bool
+
+	mutex sync.Mutex
+	rows  *column.Batch
+	// clocks has the clock's time as each row was inserted, and places its statement's.
+	clocks []int64
+	places []lang.Span
+	// changed is closed, and replaced, when there is news.
+	changed chan struct{}
+}
+
+// NewFeed makes an empty feed. An open one waits for more rows where a closed one ends.
+func NewFeed(columns []lang.Column, clock func() int64, open bool) *Feed {
+	types := make([]lang.Type, len(columns))
+	for i, c := range columns {
+		types[i] = c.Type
+	}
+	return &Feed{columns: columns, clock: clock, open: open, rows: column.NewBatch(types), changed: make(chan struct{})}
+}
+
+func unit() *Feed {
+	f := NewFeed(nil, func() int64 { return 0 }, false)
+	f.Add(column.Step{}, 0, lang.Span{}, nil)
+	return f
+}
+
+// Add inserts a row.
+func (f *Feed) Add(step column.Step, clock int64, place lang.Span, values []lang.Value) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.rows.AppendRow(step, column.Enter, values...)
+	f.clocks, f.places = append(f.clocks, clock), append(f.places, place)
+	if f.open {
+		close(f.changed)
+		f.changed = make(chan struct{})
+	}
+}
+
+// Traits implements contract.Source.
+func (f *Feed) Traits() contract.Traits {
+	return contract.Traits{Finite: !f.open, Timed: true, Repeatable: true}
+}
+
+// Infer implements contract.Source.
+func (f *Feed) Infer(context.Context) ([]lang.Column, error) { return f.columns, nil }
+
+// Open implements contract.Source.
+func (f *Feed) Open(context.Context, contract.Request) (contract.Reader, error) {
+	return &feedReader{Feed: f}, nil
+}
+
+type feedReader struct {
+	*Feed
+	next    int
+	started bool
+}
+
+func (r *feedReader) Close() error { return nil }
+
+func (r *feedReader) Next(ctx context.Context) (contract.Piece, error) {
+	r.mutex.Lock()
+	drained, changed := r.started && r.next == r.rows.Len(), r.changed
+	r.mutex.Unlock()
+	if drained && !r.open {
+		return contract.Piece{}, io.EOF
+	}
+	if drained {
+		select {
+		case <-changed:
+		case <-time.After(heartbeat):
+		case <-ctx.Done():
+			return contract.Piece{}, ctx.Err()
+		}
+	}
+	r.started = true
+	return r.piece(), nil
+}
+
+func (r *feedReader) piece() contract.Piece {
+	// The clock is read first, so that no row inserted before that time can be missed.
+	now := r.clock()
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	from, to := r.next, min(r.next+defaultBatchRows, r.rows.Len())
+	r.next = to
+	var piece contract.Piece
+	if to == r.rows.Len() {
+		piece.Clock = &now
+	}
+	if from == to {
+		return piece
+	}
+	rows, clocks, places := new(column.Batch).View(r.rows, from, to).Clone(), r.clocks[from:to], r.places[from:to]
+	piece.Decode = func(into *contract.Rows) {
+		into.Batch.AppendRange(rows, 0, rows.Len())
+		into.MessageTimes = append(into.MessageTimes, clocks...)
+		into.Origin = func(row int) (position, raw string) {
+			return places[row].Position(), graph.RowText(r.columns, rows, row)
+		}
+	}
+	return piece
+}

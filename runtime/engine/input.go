@@ -1,0 +1,277 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/order"
+)
+
+// input is a source, read once for all the scans of it.
+type input struct {
+	job     *Job
+	source  *plan.Source
+	from    contract.Source
+	request contract.Request
+	lanes   []*lane
+	live    bool
+	// sorted says that the whole input is put in order before any of it is used.
+	sorted bool
+
+	reader contract.Reader
+	pieces chan *piece
+	spare  sync.Pool
+	ended  bool
+	served time.Time
+	// read counts the rows decoded, and bad the others.
+	read, bad atomic.Int64
+	sorting   atomic.Bool
+}
+
+// piece is a source's piece on its way to the graph. Its rows may be used once done is closed.
+type piece struct {
+	contract.Piece
+	rows    contract.Rows
+	arrived time.Time
+	done    chan struct{}
+	blocks  []order.Block
+	// err ends the input: io.EOF, or a fault.
+	err error
+}
+
+func (j *Job) planInputs() {
+	for _, n := range j.config.Plan.Nodes {
+		scan, ok := n.Op.(*plan.Scan)
+		if !ok {
+			continue
+		}
+		source, from := scan.Source, j.config.Sources[scan.Source]
+		if source.Kind == plan.ErrorSource && from == nil {
+			j.faults.listen(n)
+			continue
+		}
+		if source.Kind == plan.UnitSource {
+			from = unit()
+		}
+		at := slices.IndexFunc(j.inputs, func(in *input) bool { return in.source == source })
+		if at < 0 {
+			at, j.inputs = len(j.inputs), append(j.inputs, j.newInput(source, from))
+		}
+		j.inputs[at].addLane(n, scan.Order)
+	}
+	j.groupLanes()
+}
+
+func (j *Job) newInput(source *plan.Source, from contract.Source) *input {
+	in := &input{job: j, source: source, from: from, live: !from.Traits().Finite, pieces: make(chan *piece, j.workers.depth()),
+		request: contract.Request{Columns: source.Columns, Used: make([]bool, len(source.Columns)), Inferred: source.Inferred,
+			TimeColumn: source.TimeColumn, Table: source.Table, KeyColumns: source.KeyColumns, Notify: j.config.Notify}}
+	j.live = j.live || in.live
+	return in
+}
+
+func (in *input) addLane(scan *plan.Node, wanted plan.Order) {
+	for i, c := range scan.Columns {
+		in.request.Used[i] = in.request.Used[i] || c.Type.Kind != lang.Null
+	}
+	l := newLane(in, scan, wanted)
+	in.sorted = in.sorted || l.mode == presorted && !in.source.Untimed() && !in.source.Table
+	in.lanes, in.job.lanes = append(in.lanes, l), append(in.job.lanes, l)
+}
+
+// behind reports whether an input should be read before another.
+func (in *input) behind(other *input) bool { return in.position() < other.position() }
+
+func (in *input) position() int64 {
+	position := column.Forever
+	for _, l := range in.lanes {
+		position = min(position, l.position())
+	}
+	return position
+}
+
+func (in *input) open(ctx context.Context, readers *sync.WaitGroup) (err error) {
+	reader, err := in.from.Open(ctx, in.request)
+	if err != nil {
+		return err
+	}
+	in.job.mutex.Lock()
+	in.reader = reader
+	in.job.mutex.Unlock()
+	readers.Go(func() {
+		if in.sorted {
+			in.sortAll(ctx)
+		} else {
+			in.decodeAll(ctx, in.pieces, nil)
+		}
+	})
+	return nil
+}
+
+func (in *input) newPiece() *piece {
+	p, _ := in.spare.Get().(*piece)
+	if p == nil {
+		p = &piece{rows: contract.Rows{Batch: column.NewBatch(in.request.Types())}}
+	}
+	p.rows.Batch.Reset()
+	*p = piece{done: make(chan struct{}), rows: contract.Rows{Batch: p.rows.Batch, MessageTimes: p.rows.MessageTimes[:0]}}
+	return p
+}
+
+func (in *input) recycle(p *piece) {
+	if p.Release != nil {
+		p.Release()
+	}
+	in.spare.Put(p)
+}
+
+// decodeAll reads to the end, queues each piece, and has a worker decode it and then do more with it.
+func (in *input) decodeAll(ctx context.Context, queue chan<- *piece, then func(*piece)) {
+	var decoding sync.WaitGroup
+	defer func() {
+		decoding.Wait()
+		// All that was wanted has been read, so a failure to close loses nothing.
+		_ = in.reader.Close()
+	}()
+	for {
+		p := in.newPiece()
+		p.Piece, p.err = in.reader.Next(ctx)
+		p.arrived = time.Now()
+		last := p.err != nil
+		if last || p.Decode == nil {
+			close(p.done)
+		} else {
+			decoding.Add(1)
+			in.job.workers.start(p.done, func() {
+				defer decoding.Done()
+				p.Decode(&p.rows)
+				if in.read.Add(int64(p.rows.Batch.Len())); then != nil {
+					then(p)
+				}
+			})
+		}
+		if !in.offer(ctx, queue, p) || last {
+			return
+		}
+	}
+}
+
+func (in *input) offer(ctx context.Context, queue chan<- *piece, p *piece) bool {
+	select {
+	case queue <- p:
+	case <-ctx.Done():
+		return false
+	}
+	select {
+	case in.job.wake <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+// sortAll passes on the bad rows while it reads, and then all good rows in order.
+func (in *input) sortAll(ctx context.Context) {
+	sorter := order.NewSorter(in.request.Types())
+	ctx, stop := context.WithCancel(ctx)
+	var reading sync.WaitGroup
+	defer func() {
+		stop()
+		reading.Wait()
+		// Nothing in the sorter's file is needed any more.
+		_ = sorter.Close()
+	}()
+	in.sorting.Store(true)
+	unsorted := make(chan *piece, cap(in.pieces))
+	reading.Go(func() {
+		in.decodeAll(ctx, unsorted, func(p *piece) { p.blocks, p.err = sorter.Prepare(p.rows.Batch) })
+	})
+	for {
+		p := await(ctx, unsorted)
+		if p == nil || errors.Is(p.err, io.EOF) {
+			break
+		}
+		sorter.Add(p.Partition, p.blocks)
+		if p.rows.Batch.Reset(); p.err == nil && len(p.rows.Bad) == 0 {
+			in.recycle(p)
+		} else if failed := p.err != nil; !in.offer(ctx, in.pieces, p) || failed {
+			return
+		}
+	}
+	in.sorting.Store(false)
+	for last := false; !last && ctx.Err() == nil; {
+		p := in.newPiece()
+		close(p.done)
+		rows, err := sorter.Next()
+		if p.err = err; err == nil && rows.Len() == 0 {
+			p.err = io.EOF
+		} else if err == nil {
+			*p.rows.Batch, *rows = *rows, *p.rows.Batch
+		}
+		last = p.err != nil
+		in.offer(ctx, in.pieces, p)
+	}
+}
+
+// await returns a queue's next piece once it is decoded, or nil if ctx ends.
+func await(ctx context.Context, queue <-chan *piece) *piece {
+	select {
+	case p := <-queue:
+		<-p.done
+		return p
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func poll(ctx context.Context, queue <-chan *piece) *piece {
+	if len(queue) == 0 {
+		return nil
+	}
+	return await(ctx, queue)
+}
+
+// take puts a piece through the graph, as far as its rows are known to be in order.
+func (in *input) take(p *piece) {
+	defer in.recycle(p)
+	in.served = time.Now()
+	switch {
+	case errors.Is(p.err, io.EOF):
+		in.ended = true
+		for _, l := range in.lanes {
+			l.end()
+		}
+	case errors.Is(p.err, context.Canceled):
+	case p.err != nil:
+		in.job.abort(fmt.Errorf("%s: %w", in.source.Name, p.err))
+	default:
+		for _, bad := range p.rows.Bad {
+			at := in.lanes[0].newest
+			if bad.Before > 0 && bad.Before <= p.rows.Batch.Len() {
+				at = p.rows.Batch.Steps[bad.Before-1].Time
+			}
+			if !in.reject(bad, at) {
+				p.rows.Batch.Truncate(min(bad.Before, p.rows.Batch.Len()))
+				break
+			}
+		}
+		for _, l := range in.lanes {
+			l.take(p)
+		}
+	}
+}
+
+// reject reports a bad row, and whether the run goes on.
+func (in *input) reject(bad contract.BadRow, at int64) bool {
+	in.bad.Add(1)
+	return in.job.faults.report(in.source, bad, at)
+}

@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/operator"
+)
+
+// stopGrace is how long the results of a stopped job may still take to reach their destination.
+const stopGrace = 5 * time.Second
+
+// outlet is a sink with the queries that go to it. Results are encoded on any worker, and delivered in order.
+type outlet struct {
+	job         *Job
+	key         string
+	destination contract.Destination
+	results     []*results
+
+	sink      contract.Sink
+	queue     chan *parcel
+	delivered chan struct{}
+	// delivering outlasts the job by stopGrace.
+	delivering context.Context
+	giveUp     context.CancelFunc
+	err        error
+}
+
+// results is the rows of one query that have not been sent.
+type results struct {
+	shape contract.Shape
+	types []lang.Type
+	rows  *column.Batch
+	spare sync.Pool
+	until int64
+	// ordered rows are in order of time, and whole ones are sent an instant at a time.
+	ordered, whole bool
+}
+
+type parcel struct {
+	delivery contract.Delivery
+	done     chan struct{}
+}
+
+func (j *Job) planOutlets() error {
+	for _, output := range j.config.Plan.Outputs {
+		shape := contract.Shape{Query: output.Name, Columns: output.Node.Columns, Bundles: output.Bundles, Changes: output.Changes, Ordered: output.Ordered}
+		o, r, err := j.resultsFor(output, output.Destination, shape)
+		if err != nil {
+			return err
+		}
+		r.ordered = output.Order != plan.AsTheyCome
+		r.whole = r.ordered && (output.Changes || j.config.WholeInstants)
+		j.graph.Listen(output.Node, func(rows *column.Batch, p operator.Progress) {
+			before := r.rows.Len()
+			r.rows.AppendRange(rows, 0, rows.Len())
+			if r.until = p.Until; r.rows.Len()/defaultBatchRows > before/defaultBatchRows {
+				o.flush()
+			}
+		})
+	}
+	return j.faults.planDeadLetters()
+}
+
+func (j *Job) resultsFor(output *plan.Output, endpoint *plan.Endpoint, shape contract.Shape) (*outlet, *results, error) {
+	destination, key, err := j.config.Destination(output, endpoint)
+	if err != nil {
+		return nil, nil, err
+	}
+	at := slices.IndexFunc(j.outlets, func(o *outlet) bool { return o.key == key })
+	if at < 0 {
+		at, j.outlets = len(j.outlets), append(j.outlets, &outlet{job: j, key: key, destination: destination})
+	}
+	r := &results{shape: shape, until: column.Dawn}
+	for _, c := range shape.Columns {
+		r.types = append(r.types, c.Type)
+	}
+	r.rows = column.NewBatch(r.types)
+	j.outlets[at].results = append(j.outlets[at].results, r)
+	return j.outlets[at], r, nil
+}
+
+// open starts the sink. Once stopped ends, deliveries have only a little longer.
+func (o *outlet) open(ctx, stopped context.Context) (err error) {
+	var shapes []contract.Shape
+	for _, r := range o.results {
+		shapes = append(shapes, r.shape)
+	}
+	if o.sink, err = o.destination.Open(ctx, shapes, o.job.config.Notify); err != nil {
+		o.sink = nil
+		return err
+	}
+	o.queue, o.delivered = make(chan *parcel, o.job.workers.depth()), make(chan struct{})
+	o.delivering, o.giveUp = context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(stopped, func() { time.AfterFunc(stopGrace, o.giveUp) })
+	go o.deliver()
+	return nil
+}
+
+func (o *outlet) deliver() {
+	defer close(o.delivered)
+	for p := range o.queue {
+		if <-p.done; o.err != nil {
+			continue
+		}
+		if o.err = p.delivery(o.delivering); o.err != nil {
+			o.job.abort(o.err)
+		}
+	}
+}
+
+// flush sends what is ready. In a finite job, the queries of one sink keep step, so that their
+// rows mix in one order; in a live one, none waits for another.
+func (o *outlet) flush() {
+	together, inStep := column.Forever, !o.job.live && len(o.results) > 1
+	for _, r := range o.results {
+		if r.ordered {
+			together = min(together, r.until)
+		}
+	}
+	var parts []contract.Part
+	for shape, r := range o.results {
+		ready := r.rows.Len()
+		if r.ordered && inStep {
+			ready = r.rows.CountBefore(together)
+		} else if r.whole {
+			ready = r.rows.CountBefore(r.until)
+		}
+		if ready == 0 {
+			continue
+		}
+		part := contract.Part{Shape: shape, Batch: r.detach(ready)}
+		if r.ordered {
+			parts = append(parts, part)
+		} else {
+			o.send([]contract.Part{part})
+		}
+	}
+	if len(parts) > 0 {
+		o.send(parts)
+	}
+}
+
+// detach takes the first rows away.
+func (r *results) detach(n int) *column.Batch {
+	other, _ := r.spare.Get().(*column.Batch)
+	if other == nil {
+		other = column.NewBatch(r.types)
+	}
+	other.Reset()
+	other.AppendRange(r.rows, n, r.rows.Len())
+	r.rows.Truncate(n)
+	r.rows, other = other, r.rows
+	return other
+}
+
+func (o *outlet) send(parts []contract.Part) {
+	p := &parcel{done: make(chan struct{})}
+	o.job.workers.start(p.done, func() {
+		p.delivery = o.sink.Encode(parts)
+		for _, part := range parts {
+			o.results[part.Shape].spare.Put(part.Batch)
+		}
+	})
+	o.queue <- p
+}
+
+// close waits until all that was sent is safe.
+func (o *outlet) close() error {
+	if o.sink == nil {
+		return nil
+	}
+	defer o.giveUp()
+	close(o.queue)
+	<-o.delivered
+	if err := o.sink.Close(o.delivering); o.err == nil {
+		o.err = err
+	}
+	return o.err
+}

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// SourceStatus is how far one source has been read.
+type SourceStatus struct {
+	Source *plan.Source
+	// Reader is nil until the source is open.
+	Reader    contract.Reader
+	Rows, Bad int64
+	Live      bool
+	// Sorting says that the whole input is being read, to put it in order.
+	Sorting bool
+	// Stopped says that the source is idle after a replay, so that its time stands still.
+	Stopped    bool
+	Partitions []PartitionStatus
+}
+
+// PartitionStatus is how far one partition has come.
+type PartitionStatus struct {
+	// Time is that of its newest row, or column.Dawn.
+	Time int64
+	// CaughtUp says that it is read to its end, and Idle that it holds back no other.
+	CaughtUp, Idle bool
+}
+
+// Sources says how far each source is. Any goroutine may call it.
+func (j *Job) Sources() []SourceStatus {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	var all []SourceStatus
+	for _, in := range j.inputs {
+		status := SourceStatus{Source: in.source, Reader: in.reader, Rows: in.read.Load(), Bad: in.bad.Load(), Live: in.live, Sorting: in.sorting.Load()}
+		watched := in.lanes[0]
+		for _, l := range in.lanes {
+			if l.mode == reordered {
+				watched = l
+			}
+		}
+		status.Stopped = watched.group.stopped
+		for _, part := range watched.partitions {
+			status.Partitions = append(status.Partitions, PartitionStatus{part.time, !part.confirmed.IsZero(), watched.idle(part)})
+		}
+		all = append(all, status)
+	}
+	return all
+}
+
+// NodeStatus is how far one operator has come.
+type NodeStatus struct {
+	// Rows counts what it has given.
+	Rows int64
+	// Until is the first instant that it has not completed: column.Dawn at first, and column.Forever at the end.
+	Until int64
+}
+
+// Node says how far one of the plan's nodes is. Any goroutine may call it.
+func (j *Job) Node(n *plan.Node) NodeStatus {
+	status := NodeStatus{Until: column.Dawn}
+	status.Rows, status.Until = j.graph.Count(n)
+	return status
+}
+
+// Plan returns what the job runs.
+func (j *Job) Plan() *plan.Graph { return j.config.Plan }

@@ -1,0 +1,115 @@
+// Package graph runs a plan's operators. It is synchronous: rows pushed into a scan have gone as
+// far as they can when the call returns. It knows nothing of sources, sinks or the machine's clock.
+package graph
+
+import (
+	"slices"
+
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/operator"
+	"github.com/weir-cql/weir/runtime/pattern"
+)
+
+// Receiver takes a node's rows, which are lent and may be none, and how far the node has come.
+type Receiver func(rows *column.Batch, p operator.Progress)
+
+// Failure is a row that an operator could not work on.
+type Failure struct {
+	Node   *plan.Node
+	Time   int64
+	Reason string
+	// Row has the values that were at hand, as a JSON object.
+	Row string
+}
+
+// Graph is a running plan.
+type Graph struct {
+	nodes  []*node
+	byPlan map[*plan.Node]*node
+	fail   func(Failure)
+	// doubtful failures lie after their node's horizon, so their query may end before them.
+	doubtful []Failure
+	// held counts the rows that wait for another input.
+	held int
+}
+
+// New makes the operators of a plan. Keyed ones are shared out among the workers.
+func New(p *plan.Graph, workers int, fail func(Failure)) (*Graph, error) {
+	g := &Graph{byPlan: map[*plan.Node]*node{}, fail: fail}
+	for _, planned := range p.Nodes {
+		op, err := newOperator(planned)
+		if keyed, ok := op.(operator.Keyed); ok && err == nil {
+			op, err = newSharded(planned, keyed, workers)
+		}
+		if err != nil {
+			return nil, err
+		}
+		n := newNode(g, planned, op)
+		for i, input := range planned.Inputs {
+			g.Listen(input, func(rows *column.Batch, p operator.Progress) { n.receive(i, rows, p) })
+		}
+		g.nodes, g.byPlan[planned] = append(g.nodes, n), n
+	}
+	return g, nil
+}
+
+func newOperator(n *plan.Node) (operator.Operator, error) {
+	if op, ok, err := pattern.New(n); ok {
+		return op, err
+	}
+	return operator.New(n)
+}
+
+// Listen hands a node's output to a receiver.
+func (g *Graph) Listen(n *plan.Node, receiver Receiver) {
+	g.byPlan[n].receivers = append(g.byPlan[n].receivers, receiver)
+}
+
+// Start ends the nodes that nothing feeds. It is called once all receivers listen.
+func (g *Graph) Start() {
+	for _, n := range g.nodes {
+		if _, scan := n.plan.Op.(*plan.Scan); !scan && len(n.plan.Inputs) == 0 {
+			n.forward(n.nothing, operator.Progress{Until: column.Forever, Horizon: column.Dawn})
+		}
+	}
+}
+
+// Push gives a scan some rows, which may be nil, and says how far it has come after them.
+// Unless the scan takes rows as they come, they are in order and none is after p.Until.
+func (g *Graph) Push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
+	n := g.byPlan[scan]
+	if rows == nil {
+		rows = n.nothing
+	}
+	n.forward(rows, p)
+}
+
+// Held returns how many rows wait for another input to catch up.
+func (g *Graph) Held() int { return g.held }
+
+// Count returns how many rows a node has given, and the first instant that it has not completed.
+// Any goroutine may call it.
+func (g *Graph) Count(n *plan.Node) (rows, until int64) {
+	return g.byPlan[n].rows.Load(), g.byPlan[n].until.Load()
+}
+
+// Settle reports the failures that are now known to lie within their query's time.
+func (g *Graph) Settle() {
+	if len(g.doubtful) == 0 {
+		return
+	}
+	horizons := map[string]int64{}
+	for _, n := range g.nodes {
+		if known, ok := horizons[n.plan.Query]; !ok || n.sent.Horizon > known {
+			horizons[n.plan.Query] = n.sent.Horizon
+		}
+	}
+	g.doubtful = slices.DeleteFunc(g.doubtful, func(f Failure) bool {
+		reached := f.Time <= horizons[f.Node.Query]
+		if reached {
+			g.fail(f)
+		}
+		return reached
+	})
+}

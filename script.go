@@ -1,0 +1,110 @@
+package weir
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/weir-cql/weir/lang"
+)
+
+// Script is some statements.
+type Script struct {
+	// Name is what messages call it.
+	Name, Text string
+	// Folder is where its relative paths start; the default is the working directory.
+	Folder string
+}
+
+// ReadScript reads a script from a file.
+func ReadScript(path string) (Script, error) {
+	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	return Script{Name: path, Text: string(text), Folder: filepath.Dir(path)}, err
+}
+
+// Statement is a parsed statement, with the folder of its script.
+type Statement struct {
+	lang.Statement
+	Folder string
+}
+
+// maxIncludes is far above what a project needs, and stops files that each include the next twice.
+const maxIncludes = 1000
+
+// Parse reads scripts, and puts the statements of each INCLUDE in its place. If any statement moves
+// time, the session is on the virtual clock from here on.
+func (s *Session) Parse(scripts ...Script) ([]Statement, error) {
+	parser := scriptParser{parameters: s.options.Parameters}
+	for _, script := range scripts {
+		if err := parser.parse(script, nil); err != nil {
+			return nil, err
+		}
+	}
+	for _, statement := range parser.statements {
+		if _, advances := statement.Statement.(*lang.Advance); advances {
+			s.clock.makeVirtual()
+		}
+	}
+	return parser.statements, nil
+}
+
+type scriptParser struct {
+	parameters func(string) (string, bool)
+	statements []Statement
+	includes   int
+}
+
+func (p *scriptParser) parse(script Script, including []string) error {
+	statements, err := lang.Parse(&lang.File{Name: script.Name, Text: script.Text}, p.parameters)
+	if err != nil {
+		return err
+	}
+	including = append(including, absolute("", script.Name))
+	for _, statement := range statements {
+		if advance, ok := statement.(*lang.Advance); ok && advance.Then != nil {
+			p.statements = append(p.statements, Statement{advance, script.Folder})
+			statement = advance.Then
+		}
+		if include, ok := statement.(*lang.Include); !ok {
+			p.statements = append(p.statements, Statement{statement, script.Folder})
+		} else if err := p.include(include, script.Folder, including); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *scriptParser) include(include *lang.Include, folder string, including []string) error {
+	path := include.Path.Text
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
+	}
+	if slices.Contains(including, absolute("", path)) {
+		return lang.ErrorAt(include.Path, "%s includes itself", path)
+	}
+	if p.includes++; p.includes > maxIncludes {
+		return lang.ErrorAt(include.Path, "the script includes more than %d files", maxIncludes)
+	}
+	script, err := ReadScript(path)
+	if err != nil {
+		return lang.ErrorAt(include.Path, "%v", err)
+	}
+	return p.parse(script, including)
+}
+
+// absolute returns a path that starts in a folder in a form that can be compared.
+func absolute(folder, path string) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folder, path)
+	}
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
+	}
+	return path
+}

@@ -1,0 +1,234 @@
+package weir
+
+import (
+	"context"
+	"os"
+	goruntime "runtime"
+	"sync"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/engine"
+	"github.com/weir-cql/weir/runtime/expr"
+	"github.com/weir-cql/weir/runtime/operator"
+	"github.com/weir-cql/weir/runtime/scalar"
+)
+
+// Session is a catalog, with the rows inserted so far. One goroutine calls it, while its jobs may run on others.
+type Session struct {
+	options    Options
+	planner    *planner.Planner
+	connectors *connectors
+	clock      *clock
+	moment     planner.Moment
+	feeds      map[*plan.Source]*engine.Feed
+	// errors has, in an interactive session, the bad rows of all its jobs.
+	errors     *engine.Feed
+	errorMutex sync.Mutex
+	errorCount int
+}
+
+// NewSession starts a session with an empty catalog.
+func NewSession(options Options) *Session {
+	if options.Parameters == nil {
+		options.Parameters = func(string) (string, bool) { return "", false }
+	}
+	if options.Workers <= 0 {
+		options.Workers = goruntime.GOMAXPROCS(0)
+	}
+	if options.Stdin == nil {
+		options.Stdin = os.Stdin
+	}
+	if options.Stdout == nil {
+		options.Stdout = os.Stdout
+	}
+	if options.Notify == nil {
+		options.Notify = func(string) {}
+	}
+	if options.BadRow == nil {
+		options.BadRow = func(BadRow) {}
+	}
+	s := &Session{options: options, connectors: newConnectors(options), clock: newClock(), feeds: map[*plan.Source]*engine.Feed{}}
+	s.planner, s.moment.Instant = planner.New(s.connectors, options.Mode == Offline), 1
+	if options.Mode == Offline {
+		s.clock.makeVirtual()
+	}
+	if options.Mode == Interactive {
+		s.errors = engine.NewFeed(plan.ErrorColumns(), s.clock.now, true)
+	}
+	return s
+}
+
+// Outcome is what a statement leaves for the caller to do. Most leave nothing.
+type Outcome struct {
+	// Started is a query to run, and Dropped one to stop.
+	Started, Dropped *Query
+	// Why is the query that a WHY asks about.
+	Why    *Query
+	Report *Report
+}
+
+// Compiled is what some scripts leave for the caller to do.
+type Compiled struct {
+	// Queries has those that were dropped again too; they run up to that point.
+	Queries []*Query
+	Reports []*Report
+	Why     []*Query
+}
+
+// Compile applies all statements of some scripts. Nothing runs yet.
+// An error in a script is a *lang.Diagnostic, which may be wrapped in Unreachable.
+func (s *Session) Compile(ctx context.Context, scripts ...Script) (*Compiled, error) {
+	statements, err := s.Parse(scripts...)
+	if err != nil {
+		return nil, err
+	}
+	compiled := &Compiled{}
+	for _, statement := range statements {
+		outcome, err := s.Apply(ctx, statement)
+		switch {
+		case err != nil:
+			return nil, err
+		case outcome.Started != nil:
+			compiled.Queries = append(compiled.Queries, outcome.Started)
+		case outcome.Report != nil:
+			compiled.Reports = append(compiled.Reports, outcome.Report)
+		case outcome.Why != nil:
+			compiled.Why = append(compiled.Why, outcome.Why)
+		}
+	}
+	return compiled, nil
+}
+
+// Apply carries out one statement. If that fails, the session is as it was.
+func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outcome, err error) {
+	s.connectors.ctx = ctx
+	s.moment.Statement++
+	s.moment.Folder, s.moment.Time = statement.Folder, s.clock.afterInserts()
+	if s.options.Mode == Interactive {
+		s.planner.ForgetAddresses()
+	}
+	switch ast := statement.Statement.(type) {
+	case *lang.Advance:
+		return outcome, s.advance(ast)
+	case *lang.Why:
+		outcome.Why, err = s.planner.FindQuery(ast.Name)
+		return outcome, err
+	case *lang.Show:
+		if ast.What == "TOPICS" {
+			outcome.Report, err = s.showTopics(ctx, ast)
+			return outcome, err
+		}
+	case *lang.Describe:
+		if ast.Address != nil {
+			outcome.Report, err = s.describeAddress(ctx, ast)
+			return outcome, err
+		}
+	}
+	effect, err := s.planner.Apply(statement.Statement, s.moment)
+	if err == nil && effect.Feed != nil {
+		err = s.insert(effect.Feed, effect.Rows)
+	}
+	return Outcome{Started: effect.Started, Dropped: effect.Dropped, Report: effect.Report}, err
+}
+
+// Names lists the streams, tables, views, queries and functions.
+func (s *Session) Names() []planner.Name { return s.planner.Names() }
+
+// Forget takes a query that has ended out of the catalog.
+func (s *Session) Forget(q *Query) { s.planner.Forget(q) }
+
+func (s *Session) advance(ast *lang.Advance) error {
+	now := s.clock.virtualTime()
+	var to int64
+	if ast.By != nil {
+		to = column.Later(now, max(ast.By.Nanos, 0))
+	} else {
+		e, err := s.planner.Constant(ast.To, lang.Timestamp.Type())
+		if err != nil {
+			return err
+		}
+		if to, err = evaluateTime(e, now, ast.To); err != nil {
+			return err
+		}
+	}
+	switch {
+	case to == column.Forever:
+		return lang.ErrorAt(ast, "time cannot go past the year 2262")
+	case to < now || ast.By != nil && ast.By.Nanos < 0:
+		return lang.ErrorAt(ast, "time never moves back, and it is already %s (%s ms)", scalar.AppendTimestamp(nil, now), scalar.AppendMillis(nil, now))
+	case to > now:
+		s.clock.advanceTo(to)
+		if s.options.Mode != Interactive {
+			s.moment.Instant = s.moment.Statement
+		}
+	}
+	return nil
+}
+
+// evaluate computes an expression that reads no column.
+func evaluate(e *plan.Expr, now int64, at lang.Node) (lang.Value, error) {
+	if e.Kind == plan.ConstantExpr {
+		return e.Value, nil
+	}
+	value, err := expr.Constant(e.Rewrite(func(e *plan.Expr) *plan.Expr {
+		if e.Kind == plan.TimeExpr {
+			return plan.Constant(e.Type, lang.Value{Int: now})
+		}
+		return nil
+	}))
+	if err != nil {
+		return value, lang.ErrorAt(at, "%v", err)
+	}
+	return value, nil
+}
+
+func evaluateTime(e *plan.Expr, now int64, at lang.Node) (int64, error) {
+	value, err := evaluate(e, now, at)
+	if err == nil && value.Null {
+		err = lang.ErrorAt(at, "the time is NULL")
+	}
+	return value.Int, err
+}
+
+func (s *Session) feed(source *plan.Source) *engine.Feed {
+	if s.feeds[source] == nil {
+		reached, open := s.clock.virtualTime, s.options.Mode == Interactive
+		if open && source.TimeColumn == plan.NoColumn {
+			reached = s.clock.now
+		}
+		s.feeds[source] = engine.NewFeed(source.Columns, reached, open)
+	}
+	return s.feeds[source]
+}
+
+// insert adds all of a statement's rows to a feed, or none.
+func (s *Session) insert(source *plan.Source, rows []planner.Row) (err error) {
+	now := s.clock.stamp()
+	times, values := make([]int64, len(rows)), make([][]lang.Value, len(rows))
+	for i, row := range rows {
+		times[i], values[i] = now, make([]lang.Value, len(row.Values))
+		for c, e := range row.Values {
+			if values[i][c], err = evaluate(e, now, row.At); err != nil {
+				return err
+			}
+		}
+		if source.Table {
+			times[i] = s.clock.afterInserts()
+		} else if row.Time != nil {
+			if times[i], err = evaluateTime(row.Time, now, row.At); err != nil {
+				return err
+			}
+		}
+	}
+	for i, row := range rows {
+		if !source.Table {
+			s.clock.newest = max(s.clock.newest, times[i])
+		}
+		step := column.Step{Time: times[i], Seq: s.moment.Statement << operator.StatementShift}
+		s.feed(source).Add(step, s.clock.virtualTime(), row.At.Where(), values[i])
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package weir runs continuous queries, written in CQL or EQL, over files and Kafka topics.
+//
+// Run compiles scripts and runs them to their end. A Session does the same a statement at a time.
+package weir
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/planner"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+type (
+	// BadRow is a row that could not be decoded, came too late or raised an error.
+	BadRow = contract.BadRow
+	// Query is a statement that prints its rows or sends them to an address.
+	Query = planner.Query
+	// Report is the answer to SHOW, DESCRIBE or EXPLAIN.
+	Report = planner.Report
+	// Unreachable is an error of compiling that is not the script's: a source could not be looked at.
+	Unreachable = planner.Unreachable
+)
+
+// Mode says how much of the world a session touches.
+type Mode uint8
+
+// The modes.
+const (
+	// Batch runs a script, whose INSERT statements end with it.
+	Batch Mode = iota
+	// Interactive keeps the streams that INSERT feeds open, so that running queries see later statements.
+	Interactive
+	// Offline contacts no broker and writes no file. INSERT feeds the streams on brokers, time is
+	// virtual, and what would go to an address is printed under that address.
+	Offline
+)
+
+// Options set a session up. The zero value works.
+type Options struct {
+	Mode Mode
+	// Parameters gives the value of ${name}.
+	Parameters func(name string) (value string, ok bool)
+	// Workers is how many cores to use; the default is all. It never changes a result.
+	Workers int
+	// Stdin and Stdout are the address '-'; the defaults are the process's own.
+	Stdin  *os.File
+	Stdout io.Writer
+	// Notify is told what is not a result, such as that a broker is back. Any goroutine may call it.
+	Notify func(message string)
+	// BadRow is told of each bad row, by one goroutine for each running job.
+	BadRow func(BadRow)
+}
+
+// Printer is where the rows of the queries that print go.
+type Printer struct {
+	contract.Destination
+	// Trace asks for whole instants, and for finite input in order of time.
+	Trace bool
+}
+
+// NewPrinter writes rows as table, jsonl, csv or trace.
+func NewPrinter(format string, w io.Writer) (Printer, error) {
+	destination, err := codec.NewPrinter(format, w)
+	return Printer{destination, format == "trace"}, err
+}
+
+// Run compiles scripts as one, and runs them until their input or ctx ends. It returns the number of bad rows.
+func Run(ctx context.Context, options Options, printer Printer, scripts ...Script) (badRows int64, err error) {
+	session := NewSession(options)
+	compiled, err := session.Compile(ctx, scripts...)
+	if err != nil {
+		return 0, err
+	}
+	job, err := session.NewJob(printer, compiled.Queries...)
+	if err != nil {
+		return 0, err
+	}
+	err = job.Run(ctx)
+	return job.BadRows(), err
+}
