@@ -80,6 +80,7 @@ func (c *connection) Read(p []byte) (int, error) {
 	if n > 0 && !c.answered {
 		// The first reply is short, so the first byte of its length is 0.
 		if c.answered = true; p[0] != 0 {
+			_ = c.Close()
 			return 0, errNotKafka
 		}
 	}
@@ -91,14 +92,15 @@ func (c *connection) Close() error {
 	return c.Conn.Close()
 }
 
-// direct hides a request from the transport's routing and its cache.
-type direct struct{ request protocol.Message }
+// direct hides a request, and its response, from the transport's routing and its cache.
+type direct struct{ message protocol.Message }
 
-func (d direct) ApiKey() protocol.ApiKey                 { return d.request.ApiKey() }
+func (d direct) ApiKey() protocol.ApiKey                 { return d.message.ApiKey() }
 func (d direct) Required(map[protocol.ApiKey]int16) bool { return true }
 
 func (d direct) RawExchange(conn io.ReadWriter) (protocol.Message, error) {
-	return conn.(*protocol.Conn).RoundTrip(d.request)
+	response, err := conn.(*protocol.Conn).RoundTrip(d.message)
+	return direct{response}, err
 }
 
 // call sends one request to one broker.
@@ -107,10 +109,10 @@ func call[Response protocol.Message](ctx context.Context, c *client, broker stri
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	reply, err := c.transport.RoundTrip(limited, kafkago.TCP(broker), direct{request})
-	response, _ := reply.(Response)
+	var response Response
 	switch {
 	case err == nil:
-		return response, nil
+		return reply.(direct).message.(Response), nil
 	case ctx.Err() != nil:
 		return response, ctx.Err()
 	}
