@@ -75,7 +75,10 @@ func (f *fromClause) source(ast *lang.Source) relation {
 	f.spend(ast)
 	retain := f.retains[ast]
 	needsStream := ast.Window != nil || ast.Recognize != nil || ast.Retain != nil
-	r, name := f.read(ast, needsStream)
+	// In EQL a pattern's matches are the events, and its input is not.
+	reader := *f.query
+	reader.builder.eql = f.builder.eql && ast.Recognize == nil
+	r, name := reader.read(ast, needsStream)
 	if ast.Alias.Text != "" {
 		name = ast.Alias.Text
 	} else if name == "" {
@@ -86,7 +89,7 @@ func (f *fromClause) source(ast *lang.Source) relation {
 	}
 	f.names = append(f.names, key(name))
 	if ast.Recognize != nil {
-		r = f.recognize(r.named(ast.Name.Text, nil), ast.Recognize)
+		r = f.arrivals(reader.recognize(r.named(ast.Name.Text, nil), ast.Recognize))
 	}
 	r = r.named(name, ast.Columns)
 	switch {

@@ -1,0 +1,283 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/weir-cql/weir/lang"
+)
+
+// Recognize is MATCH_RECOGNIZE. Its columns are its Terms, from which a projection makes the measures.
+type Recognize struct {
+	Keys      []int
+	Variables []Variable
+	// Sets says of each variable whether it is a member. Set EveryRow has them all.
+	Sets [][]bool
+	// Positions is the pattern as an automaton, which starts at AnyStart or FirstStart.
+	Positions []Position
+	Terms     []Term
+	Rows      lang.RowsPerMatch
+	Skip      lang.SkipKind
+	SkipSet   int
+	// SkipName is that set as it was written.
+	SkipName   string
+	AllMatches bool
+	Deadline   DeadlineKind
+	Length     int64
+}
+
+// DeadlineKind says what happens Length after a match's first row.
+type DeadlineKind uint8
+
+// The kinds of deadline.
+const (
+	NoDeadline DeadlineKind = iota
+	Within
+	WithinInclusive
+	Duration
+	DurationMultiples
+)
+
+// Lasts reports whether a match must go on unbroken until its deadline.
+func (k DeadlineKind) Lasts() bool { return k >= Duration }
+
+// The positions before a match's first row.
+const (
+	AnyStart   int32 = iota
+	FirstStart       // at the first row of a key, where ^ holds
+)
+
+// Position is a place in a pattern, reached by giving a row to Variable.
+type Position struct {
+	Variable int32
+	Excluded bool
+	// Accepts says that a match may end here. That is preferred less than all of Next.
+	Accepts bool
+	// Next has the positions that may take the next row, the most preferred first.
+	Next []int32
+}
+
+// Variable is a pattern variable with its DEFINE. Its expressions read Terms.
+type Variable struct {
+	Name  string
+	Terms []Term
+	// Condition is nil for a variable that takes any row.
+	Condition *Expr
+	// Screen is the part of the condition that reads only the row and those before it. It may be nil.
+	Screen *Expr
+}
+
+// EveryRow is the set of all variables.
+const EveryRow = 0
+
+// TermKind says what a Term gives.
+type TermKind uint8
+
+// The kinds of term. The first three are of the row that the term leads to.
+const (
+	ValueTerm     TermKind = iota // Column
+	LabelTerm                     // the name of the variable
+	PresentTerm                   // whether there is such a row
+	OwnTerm                       // Column of the row that a result stands for, in a match or not
+	NumberTerm                    // MATCH_NUMBER
+	MatchedTerm                   // false for an unmatched row
+	AggregateTerm                 // Call over the rows of Set
+)
+
+// Term is a value that is read from a match.
+//
+// It leads to the last or the First of the rows of Set, then Skip rows further into the set, and
+// then Shift rows on among all the key's rows.
+type Term struct {
+	Kind        TermKind
+	Type        lang.Type
+	Set         int
+	First       bool
+	Skip, Shift int
+	// Final looks at the whole match, and not only as far as the current row.
+	Final  bool
+	Column int
+	// Call reads Inputs, whose current row is each row of Set in turn.
+	Call   Aggregation
+	Inputs []Term
+}
+
+// Navigates reports whether the term leads to a row.
+func (t *Term) Navigates() bool { return t.Kind <= PresentTerm }
+
+// FromCurrent reports whether the term leads to the current row, or to one at a fixed distance from it.
+func (t *Term) FromCurrent() bool {
+	return t.Navigates() && t.Set == EveryRow && !t.First && t.Skip == 0 && !t.Final
+}
+
+// VisitTerms calls visit for some terms and for their inputs.
+func VisitTerms(terms []Term, visit func(*Term)) {
+	for i := range terms {
+		visit(&terms[i])
+		VisitTerms(terms[i].Inputs, visit)
+	}
+}
+
+// Ahead returns how many rows past the current one some terms may read.
+func Ahead(terms []Term) int {
+	ahead := 0
+	VisitTerms(terms, func(t *Term) { ahead = max(ahead, t.Shift) })
+	return ahead
+}
+
+// Numbered reports whether some terms read MATCH_NUMBER.
+func Numbered(terms []Term) bool {
+	found := false
+	VisitTerms(terms, func(t *Term) { found = found || t.Kind == NumberTerm })
+	return found
+}
+
+// Defined lists the terms of all the conditions.
+func (r *Recognize) Defined() []Term {
+	var terms []Term
+	for _, v := range r.Variables {
+		terms = append(terms, v.Terms...)
+	}
+	return terms
+}
+
+// Behind returns how many rows before a match it may read.
+func (r *Recognize) Behind() int {
+	behind := 0
+	VisitTerms(slices.Concat(r.Terms, r.Defined()), func(t *Term) { behind = max(behind, -t.Shift) })
+	return behind
+}
+
+// Anchored reports whether ^ makes a key's first row special.
+func (r *Recognize) Anchored() bool {
+	first, other := r.Positions[FirstStart], r.Positions[AnyStart]
+	return first.Accepts != other.Accepts || !slices.Equal(first.Next, other.Next)
+}
+
+// Needs takes the keys, and what the conditions and the used terms read.
+func (r *Recognize) Needs(used []bool, inputs [][]bool) {
+	Mark(inputs[0], r.Keys...)
+	terms := r.Defined()
+	for i, t := range r.Terms {
+		if used[i] {
+			terms = append(terms, t)
+		}
+	}
+	VisitTerms(terms, func(t *Term) {
+		if t.Kind == ValueTerm || t.Kind == OwnTerm {
+			Mark(inputs[0], t.Column)
+		}
+	})
+}
+
+// Explain implements Op.
+func (r *Recognize) Explain(n *Node) Explanation {
+	names := make([]string, len(r.Variables))
+	for i, v := range r.Variables {
+		names[i] = v.Name
+	}
+	e := Explanation{Does: "Match " + list(names) + By(n.Inputs[0], r.Keys), Keeps: "the rows of partial matches"}
+	if r.Deadline != NoDeadline && r.Deadline != DurationMultiples {
+		e.Keeps += ", for at most " + lang.FormatDuration(r.Length)
+	}
+	switch {
+	case len(r.Keys) == 0:
+	case r.Behind() > 0:
+		e.Keeps += ", and for each key the rows that PREV reads"
+	case r.Anchored() || Numbered(r.Terms) || Numbered(r.Defined()):
+		e.Keeps += ", and a count for each key"
+	}
+	return e
+}
+
+// Matching is EQL's MATCHING. Its columns are those of each of its Sources in turn.
+type Matching struct {
+	// Parts is the pattern's tree, with the root first.
+	Parts   []Part
+	Sources []EventSource
+	// RetainTime and RetainEvents bound how long a partial match lives, unless they are 0.
+	RetainTime, RetainEvents int64
+}
+
+// Part is an operator of a MATCHING pattern.
+type Part struct {
+	Kind     lang.EventPatternKind
+	Operands []int32
+	Source   int
+	Within   int64
+	// Absence makes a WITHIN match at its end, if its operand has not failed.
+	Absence bool
+	// Idle says that without an event the part gives no match.
+	Idle bool
+}
+
+// EventSource is a stream with its filter, whose expressions read the columns of the Matching node.
+type EventSource struct {
+	Name  string
+	Input int
+	// From and To bound its own columns.
+	From, To int
+	// Negations counts the NOTs around it.
+	Negations int
+	// Filter is nil if any event will do.
+	Filter *Expr
+	// Screen is the part of the filter that reads only the event. It may be nil.
+	Screen *Expr
+	// EventKeys read only the event, and must equal EarlierKeys, which do not read it.
+	EventKeys, EarlierKeys []*Expr
+	// Residue says that the filter has more to it than those.
+	Residue bool
+}
+
+// Needs takes of each source what is used, and what the filters read.
+func (m *Matching) Needs(used []bool, inputs [][]bool) {
+	needed := slices.Clone(used)
+	for _, s := range m.Sources {
+		MarkRead(needed, s.Filter)
+	}
+	for _, s := range m.Sources {
+		for c, wanted := range needed[s.From:s.To] {
+			if wanted {
+				Mark(inputs[s.Input], c)
+			}
+		}
+	}
+}
+
+// Explain implements Op.
+func (m *Matching) Explain(n *Node) Explanation {
+	names := make([]string, len(m.Sources))
+	for i, s := range m.Sources {
+		names[i] = s.Name
+		for k, key := range s.EventKeys {
+			if k == 0 {
+				names[i] += " hashed by"
+			}
+			names[i] += " " + key.Format(n.Columns)
+		}
+	}
+	e := Explanation{Does: "Match " + list(names), Keeps: "partial matches"}
+	e.Accumulates = m.RetainTime == 0 && m.RetainEvents == 0 && m.piles(0)
+	return e
+}
+
+// piles reports whether a part can gather partial matches that no WITHIN ends.
+func (m *Matching) piles(part int32) bool {
+	p := m.Parts[part]
+	if p.Kind == lang.EventWithin {
+		return false
+	}
+	repeated := false
+	for _, operand := range p.Operands {
+		waits := repeated && p.Kind == lang.EventFollowedBy && m.Parts[operand].Kind != lang.EventWithin
+		repeated = repeated || m.repeats(operand)
+		if waits || repeated && p.Kind == lang.EventAnd || m.piles(operand) {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Matching) repeats(part int32) bool {
+	p := m.Parts[part]
+	return p.Kind == lang.EventEvery || p.Kind != lang.EventNot && slices.ContainsFunc(p.Operands, m.repeats)
+}

@@ -1,0 +1,267 @@
+package pattern
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+)
+
+// limits bounds the partial matches of one key.
+type limits struct {
+	// width counts the different ones at a row, and size their rows in all.
+	width, size int
+	// ending counts the matches that ALL MATCHES gives at one row.
+	ending int
+}
+
+var statedLimits = limits{width: 100_000, size: 10_000_000, ending: 100_000}
+
+// advance feeds a key's rows to the automaton and concludes its attempts, oldest first, until it must wait.
+func (r *recognizer) advance(p *partition) {
+	for p.head < p.arrived {
+		t := p.trellis
+		if t == nil || p.head >= t.seeded && p.head > t.base {
+			t = r.restart(p, false)
+		}
+		if p.head < t.fed {
+			row := &p.rows.Items()[p.head]
+			if row.flags&rowDone != 0 || t.nodes[row.start].fate == dead {
+				r.pass(p)
+				continue
+			}
+			if t.nodes[row.start].fate == settled {
+				if r.follow(t, row.start); !r.conclude(p) {
+					return
+				}
+				continue
+			}
+		}
+		unfed := t.fed < p.arrived
+		beyond := unfed && r.Deadline != plan.NoDeadline && r.beyondDeadline(p, r.timeOf(p, t.fed))
+		switch {
+		case unfed && !beyond && (r.conditions.ahead == 0 && !r.AllMatches || !r.blocked(p, t)):
+			r.feed(p, t)
+		case unfed && !beyond && !r.seedsAll && !t.alone(p):
+			r.restart(p, true) // A later attempt that waits for NEXT must not hold up the oldest.
+		case beyond || r.overdue(p) && (!unfed || !r.AllMatches):
+			if !r.cutOff(p, t) {
+				return
+			}
+		case r.ended:
+			r.found = r.found[:0]
+			r.resolve(t, t.frontier, int32(len(t.nodes)), p.head)
+			r.giveSettled(p, t)
+		default:
+			return
+		}
+	}
+}
+
+// restart begins an empty trellis at a key's oldest attempt.
+func (r *recognizer) restart(p *partition, solo bool) *trellis {
+	if last := len(r.spare) - 1; p.trellis == nil && last >= 0 {
+		p.trellis, r.spare = r.spare[last], r.spare[:last]
+	} else if p.trellis == nil {
+		p.trellis = new(trellis)
+	}
+	p.trellis.reset(p.head, solo)
+	return p.trellis
+}
+
+// alone reports whether a trellis is that of the oldest attempt only.
+func (t *trellis) alone(p *partition) bool {
+	return t.base == p.head && t.seeded <= t.base+1 && (t.solo || t.fed == t.base)
+}
+
+// beyondDeadline reports whether a row at some time is too late for the oldest attempt.
+func (r *recognizer) beyondDeadline(p *partition, at int64) bool {
+	due := column.Later(r.timeOf(p, p.head), r.Length)
+	return r.Deadline != plan.DurationMultiples && (at > due || at == due && r.Deadline == plan.Within)
+}
+
+func (r *recognizer) overdue(p *partition) bool {
+	return r.Deadline != plan.NoDeadline && r.Deadline != plan.DurationMultiples &&
+		column.Later(r.timeOf(p, p.head), r.Length) <= r.closed
+}
+
+// pass moves on from the oldest attempt.
+func (r *recognizer) pass(p *partition) {
+	if r.Rows == lang.AllRowsWithUnmatched && p.rows.Items()[p.head].flags&rowMatched == 0 {
+		r.measures.unmatched(r.matchAt(p, p.head, nil))
+		r.sendIfFull()
+	}
+	p.head++
+}
+
+// cutOff ends the oldest attempt at its deadline. It reports false if its match waits for NEXT.
+func (r *recognizer) cutOff(p *partition, t *trellis) bool {
+	if p.head == t.fed {
+		r.pass(p)
+		return true
+	}
+	if r.Deadline.Lasts() {
+		t.stamp++
+		r.mark(t, p.head)
+	}
+	start := p.rows.Items()[p.head].start
+	marked := t.nodes[start].mark == t.stamp
+	switch {
+	case r.AllMatches && r.Deadline.Lasts() && marked:
+		r.giveAll(p, t, p.head, r.limits.ending)
+	case r.AllMatches:
+	case marked || r.ends[t.nodes[start].position] == settled:
+		r.firstMarked(t, start)
+		return r.conclude(p)
+	}
+	r.pass(p)
+	return true
+}
+
+// ring gives the matches that are at a multiple of their duration, and reports whether any attempt is complete.
+func (r *recognizer) ring(p *partition) bool {
+	t := p.trellis
+	t.stamp++
+	r.mark(t, p.head)
+	slices.Sort(r.found)
+	for _, row := range r.found {
+		switch held := p.rows.Items()[row]; {
+		case held.flags&rowDone != 0 || r.nextMultiple(p, row, r.now-1) != r.now:
+		case r.AllMatches:
+			r.giveAll(p, t, row, r.limits.ending)
+		default:
+			r.firstMarked(t, held.start)
+			r.give(p, row)
+			for skipped := r.resume(p, row) - 1; skipped > row; skipped-- {
+				p.rows.Items()[skipped].flags |= rowDone
+			}
+		}
+	}
+	return len(r.found) > 0
+}
+
+// conclude gives the path as the match of the oldest attempt, and skips on. It reports false if
+// the measures read a row that has not come.
+func (r *recognizer) conclude(p *partition) bool {
+	if r.measures.ahead > 0 && !r.ended && r.measures.waits(r.matchAt(p, p.head, r.path)) {
+		return false
+	}
+	r.give(p, p.head)
+	if p.head = r.resume(p, p.head); r.renumbers {
+		r.release(p)
+	}
+	return true
+}
+
+// resume returns the row at which the search goes on after the path, which starts at a row.
+func (r *recognizer) resume(p *partition, start int32) int32 {
+	past := start + int32(len(r.path))
+	if len(r.path) == 0 || r.Skip == lang.SkipToNextRow {
+		return start + 1
+	} else if r.Skip == lang.SkipPastLastRow {
+		return past
+	}
+	members, at, step := r.Sets[r.SkipSet], 0, 1
+	if r.Skip == lang.SkipToLast {
+		at, step = len(r.path)-1, -1
+	}
+	for ; at >= 0 && at < len(r.path) && !members[r.Positions[r.path[at]].Variable]; at += step {
+	}
+	switch {
+	case at == 0:
+		r.fail(p, start, "AFTER MATCH SKIP cannot go to "+r.SkipName+", which is the first row of the match")
+	case at < 0 || at == len(r.path):
+		r.fail(p, start, "AFTER MATCH SKIP cannot go to "+r.SkipName+", which has no row in the match")
+	default:
+		return start + int32(at)
+	}
+	return past
+}
+
+func (r *recognizer) matchAt(p *partition, start int32, path []int32) *match {
+	m := &r.measures.match
+	m.rows, m.start, m.path, m.number, m.at, m.rank = p.rows.Items()[:p.arrived], start, path, p.matches, r.now, r.rank
+	return m
+}
+
+// give emits the path as a match that starts at a row.
+func (r *recognizer) give(p *partition, start int32) {
+	p.matches++
+	r.measures.add(r.matchAt(p, start, r.path))
+	if r.Rows == lang.AllRowsWithUnmatched {
+		for i := range int32(max(len(r.path), 1)) {
+			p.rows.Items()[start+i].flags |= rowMatched
+		}
+	}
+	r.sendIfFull()
+}
+
+func (r *recognizer) sendIfFull() {
+	if r.measures.load >= chunk {
+		r.measures.flush(r.out)
+	}
+}
+
+// giveSettled emits the matches that have just settled, if they need not wait their turn.
+func (r *recognizer) giveSettled(p *partition, t *trellis) {
+	if !r.independent {
+		return
+	}
+	slices.Sort(r.found)
+	for _, row := range r.found {
+		held := &p.rows.Items()[row]
+		held.flags |= rowDone
+		r.follow(t, held.start)
+		r.give(p, row)
+	}
+}
+
+// giveEnding emits every match that ends with the row just fed.
+func (r *recognizer) giveEnding(p *partition, t *trellis) {
+	last := &p.rows.Items()[t.fed-1]
+	if last.flags&rowEnded != 0 {
+		return
+	}
+	last.flags |= rowEnded
+	t.stamp++
+	r.mark(t, p.head)
+	slices.Sort(r.found)
+	room := r.limits.ending
+	for _, row := range r.found {
+		if room = r.giveAll(p, t, row, room); room < 0 {
+			return
+		}
+	}
+}
+
+// giveAll emits the marked matches from a row, as far as there is room. It returns the room left, or -1.
+func (r *recognizer) giveAll(p *partition, t *trellis, start int32, room int) int {
+	r.firstMarked(t, p.rows.Items()[start].start)
+	for more := true; more; more = r.nextMarked(t) {
+		if room--; room < 0 {
+			r.fail(p, t.fed-1, fmt.Sprintf("more than %d matches end at this row, and the rest are dropped", r.limits.ending))
+			break
+		}
+		r.give(p, start)
+	}
+	return room
+}
+
+// overflow acts on a trellis that is past a limit. If the oldest attempt by itself is not the cause,
+// the others wait their turn.
+func (r *recognizer) overflow(p *partition, t *trellis) {
+	if !r.seedsAll && !t.alone(p) {
+		r.restart(p, true)
+		return
+	}
+	reason := fmt.Sprintf("the partial matches of this row's key have more than %d rows", r.limits.size)
+	if t.width() > r.limits.width {
+		reason = fmt.Sprintf("this row's key has more than %d partial matches", r.limits.width)
+	}
+	r.fail(p, t.fed-1, reason+", and they are dropped; add WITHIN, or narrow the pattern's conditions")
+	for p.head < t.fed {
+		r.pass(p)
+	}
+}

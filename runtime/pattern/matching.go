@@ -1,0 +1,268 @@
+package pattern
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/operator"
+	"github.com/weir-cql/weir/runtime/state"
+)
+
+// maxInstances bounds the running parts of all the partial matches of one MATCHING.
+const maxInstances = 5_000_000
+
+// matcher is EQL's MATCHING. Each start of a part of the pattern is an instance; they form a tree,
+// whose leaves wait for events and pass matches and failures up.
+type matcher struct {
+	*plan.Matching
+	forest
+	streams   []stream
+	listeners []listeners
+	limit     int
+	started   bool
+	// events counts the events so far, and now is the step in hand.
+	events int64
+	now    column.Step
+	// quietUntil is an instant up to which no event comes.
+	quietUntil int64
+	// negations has the NOTs that have started and not yet told their parents that they hold.
+	negations state.Queue[reference]
+	// overflowed says that something was not started, for lack of room.
+	overflowed bool
+
+	out     *operator.Output
+	picked  [][]int32
+	hearers []reference
+	cursors []int
+	keeper  column.Batch
+}
+
+// stream keeps the events of an input for as long as partial matches refer to them.
+type stream struct {
+	*state.Store
+	holders []int32
+	// slots are those of the batch in hand.
+	slots []int32
+	// sources read the stream. Those under more NOTs come first, so a failure wins over a match.
+	sources []int
+}
+
+func (s *stream) put(b *column.Batch) {
+	s.slots = s.Put(b)
+	s.holders = state.Reach(s.holders, int32(s.Len()))
+	for _, slot := range s.slots {
+		s.holders[slot] = 1
+	}
+}
+
+func (s *stream) release(slot int32) {
+	if s.holders[slot]--; s.holders[slot] == 0 {
+		s.Drop(slot)
+	}
+}
+
+func newMatcher(n *plan.Node, op *plan.Matching) (*matcher, error) {
+	m := &matcher{Matching: op, limit: maxInstances, picked: make([][]int32, len(op.Sources)), forest: newForest(len(op.Sources))}
+	for _, types := range n.Reads {
+		m.streams = append(m.streams, stream{Store: state.NewStore(types)})
+	}
+	var c compiler
+	for i, s := range op.Sources {
+		m.listeners = append(m.listeners, newListeners(&c, m, i))
+		m.streams[s.Input].sources = append(m.streams[s.Input].sources, i)
+	}
+	for _, s := range m.streams {
+		slices.SortStableFunc(s.sources, func(a, b int) int { return cmp.Compare(op.Sources[b].Negations, op.Sources[a].Negations) })
+	}
+	return m, c.err
+}
+
+func (m *matcher) Run(in []*column.Batch, p operator.Progress, out *operator.Output) {
+	m.out, m.cursors = out, append(m.cursors[:0], make([]int, len(in))...)
+	for i, b := range in {
+		m.streams[i].put(b)
+		for _, source := range m.streams[i].sources {
+			m.listeners[source].screen(b)
+		}
+	}
+	for input := m.nextInput(in); input >= 0; input = m.nextInput(in) {
+		m.event(in[input], input, m.cursors[input])
+		m.cursors[input]++
+	}
+	m.expire(closedBy(p))
+	m.flush()
+	for i := range m.streams {
+		for _, slot := range m.streams[i].slots {
+			m.streams[i].release(slot)
+		}
+	}
+}
+
+// nextInput returns the input with the earliest event, or -1.
+func (m *matcher) nextInput(in []*column.Batch) int {
+	next := -1
+	for i, b := range in {
+		if m.cursors[i] < b.Len() && (next < 0 || b.Steps[m.cursors[i]].Compare(in[next].Steps[m.cursors[next]]) < 0) {
+			next = i
+		}
+	}
+	return next
+}
+
+func (m *matcher) begin(at int64) {
+	m.started, m.now = true, column.Step{Time: at}
+	m.start(0, state.None, 0, m.nothing())
+	m.settle()
+}
+
+// event hands an event to those who were listening before it came.
+func (m *matcher) event(b *column.Batch, input, row int) {
+	if !m.started {
+		m.begin(b.Steps[row].Time)
+	}
+	m.expire(b.Steps[row].Time)
+	m.now = b.Steps[row]
+	m.events++
+	for t, found := m.counts.next(m.events); found; t, found = m.counts.next(m.events) {
+		m.timeOut(t.id)
+	}
+	s := &m.streams[input]
+	m.hearers = m.hearers[:0]
+	reason := ""
+	for _, source := range s.sources {
+		var failure string
+		m.hearers, failure = m.listeners[source].hear(m.hearers, row, s.slots[row])
+		reason = cmp.Or(reason, failure)
+	}
+	born := m.events
+	if m.RetainTime > 0 {
+		born = m.now.Time
+	}
+	for _, hearer := range m.hearers {
+		if m.alive(hearer) {
+			found := m.lend(m.bindingOf(hearer.id))
+			found.slots[m.Parts[m.instances[hearer.id].part].Source], found.oldest = s.slots[row], min(found.oldest, born)
+			m.matched(hearer.id, found, true)
+			m.settle()
+		}
+	}
+	if m.overflowed {
+		m.overflowed, reason = false, fmt.Sprintf("the pattern's partial matches wait for more than %d things, and no more are started; "+
+			"bound them with WITHIN or RETAIN", m.limit)
+	}
+	if reason != "" {
+		out := m.keeper.View(b, row, row+1)
+		m.out.Fail(out, 0, reason)
+	}
+}
+
+// expire acts on the deadlines up to an instant, before that instant's events.
+func (m *matcher) expire(by int64) {
+	m.quietUntil = by
+	for t, found := m.deadlines.next(by); found; t, found = m.deadlines.next(by) {
+		m.now = column.Step{Time: t.due}
+		m.timeOut(t.id)
+	}
+}
+
+// emit gives a match of the whole pattern.
+func (m *matcher) emit(found binding) {
+	for source, slot := range found.slots {
+		m.picked[source] = append(m.picked[source], slot)
+	}
+	if m.out.Stamp(m.now, column.Enter); m.out.Full() {
+		m.flush()
+	}
+}
+
+func (m *matcher) flush() {
+	for i, s := range m.Sources {
+		for c := s.From; c < s.To; c++ {
+			gatherSlots(&m.out.Columns[c], &m.streams[s.Input].Columns[c-s.From], m.picked[i])
+		}
+		m.picked[i] = m.picked[i][:0]
+	}
+	m.out.Flush()
+}
+
+// The numbers that are saved of an instance, before the rows of its binding.
+const (
+	savedParent = iota
+	savedPart
+	savedRole
+	savedOperand
+	savedOldest
+	savedDue
+	savedFields
+)
+
+// Save gives the counters, the instances from the oldest on, and the events that they refer to.
+func (m *matcher) Save() []*column.Batch {
+	var ids []int32
+	for id := range m.instances {
+		if m.instances[id].serial != 0 {
+			ids = append(ids, int32(id))
+		}
+	}
+	slices.SortFunc(ids, m.byAge)
+	held, rowOf := make([][]int32, len(m.streams)), make([][]int64, len(m.streams))
+	for i, s := range m.streams {
+		rowOf[i] = make([]int64, s.Len())
+	}
+	numberOf := make([]int64, len(m.instances))
+	var numbers []int64
+	for i, id := range ids {
+		numberOf[id] = int64(i + 1)
+		x, due := &m.instances[id], column.Forever
+		if t, found := m.clockOf(x.role).find(id); found {
+			due = t.due
+		}
+		numbers = append(numbers, numberOf[x.parent], int64(x.part), int64(x.role), int64(x.operand), x.oldest, due)
+		for source, slot := range m.bindingOf(id).slots {
+			input := m.Sources[source].Input
+			if slot != state.None && rowOf[input][slot] == 0 {
+				held[input] = append(held[input], slot)
+				rowOf[input][slot] = int64(len(held[input]))
+			}
+			numbers = append(numbers, rowOf[input][slot])
+		}
+	}
+	tables := []*column.Batch{operator.Numbers(bit(m.started), m.events), operator.Numbers(numbers...)}
+	for i, s := range m.streams {
+		tables = append(tables, s.Copy(held[i]))
+	}
+	return tables
+}
+
+func (m *matcher) Load(tables []*column.Batch) {
+	counters := operator.NumbersOf(tables[0])
+	m.started, m.events = counters[0] != 0, counters[1]
+	for i := range m.streams {
+		m.streams[i].put(tables[2+i])
+	}
+	// A new forest numbers its instances from 1, as Save did.
+	for saved := range slices.Chunk(operator.NumbersOf(tables[1]), savedFields+len(m.Sources)) {
+		b := m.nothing()
+		b.oldest = saved[savedOldest]
+		for source, row := range saved[savedFields:] {
+			if row != 0 {
+				b.slots[source] = m.streams[m.Sources[source].Input].slots[row-1]
+			}
+		}
+		id := m.create(role(saved[savedRole]), int32(saved[savedPart]), int32(saved[savedParent]), int32(saved[savedOperand]), b)
+		m.setTimer(id, saved[savedDue])
+		if x := &m.instances[id]; x.role == running && m.Parts[x.part].Kind == lang.EventSource {
+			m.listeners[m.Parts[x.part].Source].add(id)
+		}
+		m.lent = m.lent[:0]
+	}
+	for i := range m.streams {
+		for _, slot := range m.streams[i].slots {
+			m.streams[i].release(slot)
+		}
+	}
+}

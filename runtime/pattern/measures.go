@@ -1,0 +1,240 @@
+package pattern
+
+import (
+	"slices"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/aggregate"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/operator"
+	"github.com/weir-cql/weir/runtime/state"
+)
+
+// match is a run of a key's rows, with the position that took each.
+type match struct {
+	rows             []heldRow
+	start            int32
+	path             []int32
+	number, at, rank int64
+}
+
+// measures turns matches into rows of terms.
+type measures struct {
+	sheet
+	op *plan.Recognize
+	// used lists the terms that are read, but for the aggregates.
+	used       []int
+	aggregates []measuredTally
+	// sets has the rows of the match in hand for each set, of which those in tracked are kept up.
+	sets    []setRows
+	tracked []int
+	// ahead is the most rows that NEXT reads past a match.
+	ahead    int
+	numbered bool
+	// load counts the rows that wait in the sheets.
+	load  int
+	match match
+}
+
+type setRows struct {
+	// offsets count from the match's start, and seen of them are not past the current row.
+	offsets []int32
+	seen    int
+}
+
+type measuredTally struct {
+	*tally
+	term int
+	// reach has, for each row of the inputs, the results that it goes into.
+	reach []span
+}
+
+type span struct{ from, to int }
+
+func (m *measures) prepare(c *compiler, n *plan.Node, op *plan.Recognize, store *state.Store) {
+	m.sheet, m.op, m.sets, m.ahead = newSheet(op.Terms, op, store), op, make([]setRows, len(op.Sets)), plan.Ahead(op.Terms)
+	m.Batch = column.NewBatch(n.Types())
+	for i := range op.Terms {
+		t, read := &op.Terms[i], n.Columns[i].Type.Kind != lang.Null
+		if t.Navigates() && (read || t.Shift > 0) && !slices.Contains(m.tracked, t.Set) {
+			m.tracked = append(m.tracked, t.Set)
+		}
+		switch {
+		case read && t.Kind == plan.AggregateTerm:
+			m.aggregates = append(m.aggregates, measuredTally{tally: newTally(c, t, op, store), term: i})
+		case read:
+			m.used = append(m.used, i)
+		}
+		m.numbered = m.numbered || read && plan.Numbered(op.Terms[i:i+1])
+	}
+}
+
+// sort lists the rows of a match by set, with all of them seen.
+func (m *measures) sort(found *match) {
+	for _, s := range m.tracked {
+		members, offsets := m.op.Sets[s], m.sets[s].offsets[:0]
+		for offset, position := range found.path {
+			if members[m.op.Positions[position].Variable] {
+				offsets = append(offsets, int32(offset))
+			}
+		}
+		m.sets[s] = setRows{offsets, len(offsets)}
+	}
+}
+
+// locate returns how far from the match's start a term leads, if it leads anywhere.
+func (m *measures) locate(t *plan.Term) (int, bool) {
+	set := &m.sets[t.Set]
+	count := set.seen
+	if t.Final {
+		count = len(set.offsets)
+	}
+	switch {
+	case t.Skip >= count:
+		return 0, false
+	case t.First:
+		return int(set.offsets[t.Skip]) + t.Shift, true
+	}
+	return int(set.offsets[count-1-t.Skip]) + t.Shift, true
+}
+
+// waits reports whether NEXT leads from a match to a row that has not come.
+func (m *measures) waits(found *match) bool {
+	m.sort(found)
+	for i := range m.terms {
+		if t := &m.terms[i]; t.Shift > 0 && t.Kind != plan.LabelTerm {
+			if offset, ok := m.locate(t); ok && int(found.start)+offset >= len(found.rows) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// add gives the rows of a match.
+func (m *measures) add(found *match) {
+	if len(found.path) == 0 && m.op.Rows == lang.AllRowsOmitEmpty {
+		return
+	}
+	first := m.Len()
+	if m.sort(found); m.op.Rows == lang.OneRow || len(found.path) == 0 {
+		m.addRow(found, found.start, true)
+	} else {
+		m.addEachRow(found)
+	}
+	m.addAggregates(found, first)
+}
+
+func (m *measures) addEachRow(found *match) {
+	for _, s := range m.tracked {
+		m.sets[s].seen = 0
+	}
+	for offset, id := range found.path {
+		position := &m.op.Positions[id]
+		for _, s := range m.tracked {
+			m.sets[s].seen += int(bit(m.op.Sets[s][position.Variable]))
+		}
+		if !position.Excluded {
+			m.addRow(found, found.start+int32(offset), true)
+		}
+	}
+}
+
+// unmatched gives a row that is in no match.
+func (m *measures) unmatched(empty *match) {
+	m.sort(empty)
+	m.addRow(empty, empty.start, false)
+	m.addAggregates(empty, m.Len()-1)
+}
+
+func (m *measures) addRow(found *match, own int32, matched bool) {
+	for _, i := range m.used {
+		switch t := &m.terms[i]; t.Kind {
+		case plan.OwnTerm:
+			m.slots[i] = append(m.slots[i], found.rows[own].slot)
+		case plan.NumberTerm:
+			m.Columns[i].Append(lang.Value{Int: found.number})
+		case plan.MatchedTerm:
+			m.Columns[i].Append(lang.Value{Int: bit(matched)})
+		default:
+			slot, variable := state.None, noVariable
+			if offset, ok := m.locate(t); ok {
+				if slot = slotAt(found.rows, int(found.start)+offset); offset >= 0 && offset < len(found.path) {
+					variable = m.op.Positions[found.path[offset]].Variable
+				}
+			}
+			m.put(i, slot, variable)
+		}
+	}
+	if m.Steps = append(m.Steps, column.Step{Time: found.at}); len(m.op.Keys) > 0 {
+		m.Ranks = append(m.Ranks, found.rank)
+	}
+	m.load++
+}
+
+// addAggregates adds the instructions that give the aggregates of a match, whose results start at first.
+func (m *measures) addAggregates(found *match, first int) {
+	for i := range m.aggregates {
+		a, next := &m.aggregates[i], first
+		running := m.op.Rows != lang.OneRow && !m.terms[a.term].Final
+		for offset, id := range found.path {
+			position := &m.op.Positions[id]
+			if a.members[position.Variable] {
+				a.take(0, found.rows, found.start+int32(offset), position.Variable, found.number)
+				a.reach = append(a.reach, span{next, m.Len()})
+				m.load++
+			}
+			if running && !position.Excluded {
+				a.do(aggregate.Emit, 0, 0)
+				next++
+			}
+		}
+		for ; next < m.Len(); next++ {
+			a.do(aggregate.Emit, 0, 0)
+		}
+		a.do(aggregate.Clear, 0, 0)
+	}
+}
+
+// flush finishes the waiting rows and sends them on, less those whose aggregates failed.
+func (m *measures) flush(out *operator.Output) {
+	if m.load == 0 {
+		return
+	}
+	m.fill()
+	var reasons []string
+	spoil := func(rows span, reason string) {
+		if reasons == nil {
+			reasons = make([]string, m.Len())
+		}
+		// Results to the end of a match are spoilt together, so a spoilt one means that the rest are.
+		for row := rows.from; row < rows.to && reasons[row] != reason; row++ {
+			reasons[row] = reason
+		}
+	}
+	for i := range m.aggregates {
+		a := &m.aggregates[i]
+		failed := a.run(1, &m.Columns[a.term])
+		for _, failure := range a.failures {
+			spoil(a.reach[failure.Row], failure.Reason)
+		}
+		for _, failure := range failed {
+			spoil(span{failure.Row, failure.Row + 1}, failure.Reason)
+		}
+		a.reach = a.reach[:0]
+	}
+	if reasons == nil && m.Len() > 0 {
+		out.Send(m.Batch)
+	}
+	for row, reason := range reasons {
+		if reason == "" {
+			out.AppendRange(m.Batch, row, row+1)
+		} else {
+			out.Fail(m.Batch, row, reason)
+		}
+	}
+	out.Flush()
+	m.Reset()
+	m.load = 0
+}
