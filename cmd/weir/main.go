@@ -1,31 +1,118 @@
-// Command weir runs continuous queries.
+// Command weir runs continuous queries. Without arguments it starts the REPL.
 package main
 
 import (
 	"context"
-	"flag"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/weir-cql/weir"
+	"github.com/weir-cql/weir/cmd/weir/display"
 )
 
-func main() {
-	flags := flag.NewFlagSet("run", flag.ExitOnError)
-	format := flags.String("format", "jsonl", "")
-	_ = flags.Parse(os.Args[2:])
-	script, err := weir.ReadScript(flags.Arg(0))
-	printer, _ := weir.NewPrinter(*format, os.Stdout)
-	var bad int64
-	if err == nil {
-		bad, err = weir.Run(context.Background(), weir.Options{Parameters: os.LookupEnv,
-			BadRow: func(b weir.BadRow) { fmt.Fprintln(os.Stderr, b) }}, printer, script)
+type commands struct {
+	Repl    replCommand    `cmd:"" default:"withargs" help:"Start the REPL, or run piped input as a script (the default)."`
+	Run     runCommand     `cmd:"" help:"Run scripts until their input ends, or a signal comes."`
+	Test    testCommand    `cmd:"" help:"Run each x.cql that has an x.golden, and compare its trace."`
+	Check   checkCommand   `cmd:"" help:"Compile scripts without connecting to anything."`
+	Fmt     fmtCommand     `cmd:"" help:"Print scripts in canonical form."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+
+	ShowVersion kong.VersionFlag `name:"version" hidden:""`
+}
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+func execute(args []string) int {
+	parser := kong.Must(&commands{}, kong.Name("weir"), kong.Vars{"version": version()},
+		kong.Description("Continuous queries over files and Kafka topics."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if len(args) > 0 && args[0] == "help" {
+		args = append(args[1:], "--help")
 	}
+	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(2)
+		return report(usageError{fmt.Errorf("%w\n%s", err, usageHint(args))})
 	}
-	if bad > 0 {
-		os.Exit(3)
+	return report(command.Run())
+}
+
+func usageHint(args []string) string {
+	if len(args) > 0 && strings.HasSuffix(args[0], ".cql") {
+		return "hint: to run a script, write weir run " + args[0]
 	}
+	return "hint: weir --help lists the commands, and weir COMMAND --help their flags"
+}
+
+// usageError is a fault in the command line.
+type usageError struct{ error }
+
+// exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// report prints an error, and returns the exit status for it.
+func report(err error) int {
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, display.ErrorText(err, "weir: "))
+	if _, ok := errors.AsType[usageError](err); ok {
+		return weir.StatusRefused
+	}
+	return weir.ExitStatus(err, 0)
+}
+
+// untilSignal ends at the first interrupt or termination, and leaves a second to end the process at once.
+func untilSignal() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+type parameterFlags struct {
+	Param []string `placeholder:"NAME=VALUE" sep:"none" help:"Give a parameter its value. The environment gives the others."`
+}
+
+func (f parameterFlags) Validate() error {
+	for _, parameter := range f.Param {
+		if name, _, found := strings.Cut(parameter, "="); !found || name == "" {
+			return errors.New("--param takes name=value")
+		}
+	}
+	return nil
+}
+
+// parameter prefers the last flag that names it.
+func (f parameterFlags) parameter(name string) (value string, found bool) {
+	value, found = os.LookupEnv(name)
+	for _, parameter := range f.Param {
+		if given, ok := strings.CutPrefix(parameter, name+"="); ok {
+			value, found = given, true
+		}
+	}
+	return value, found
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run() error {
+	_, err := fmt.Println(version())
+	return err
+}
+
+func version() string {
+	number := "(devel)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		number = info.Main.Version
+	}
+	return fmt.Sprintf("weir %s %s %s/%s", number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -1,0 +1,197 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/pprof"
+	"slices"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/weir-cql/weir"
+	"github.com/weir-cql/weir/cmd/weir/display"
+)
+
+// mostWorkers is above the cores of any machine, and keeps a slip of the finger from taking all memory.
+const mostWorkers = 1024
+
+type runFlags struct {
+	parameterFlags
+	Format  *string `enum:"table,jsonl,csv,trace" placeholder:"FORMAT" help:"table, jsonl, csv or trace. The default is table on a terminal, and jsonl elsewhere."`
+	Workers int     `placeholder:"N" help:"How many cores to use. The default is all."`
+}
+
+func (f runFlags) Validate() error {
+	if f.Workers < 0 || f.Workers > mostWorkers {
+		return fmt.Errorf("--workers takes a number from 1 to %d", mostWorkers)
+	}
+	return f.parameterFlags.Validate()
+}
+
+func (f runFlags) format() string {
+	switch {
+	case f.Format != nil:
+		return *f.Format
+	case display.IsTerminal(os.Stdout):
+		return "table"
+	}
+	return "jsonl"
+}
+
+type runCommand struct {
+	Scripts []string `arg:"" optional:"" name:"script" help:"Scripts, which run as one. - is standard input."`
+	Execute texts    `short:"e" placeholder:"TEXT" help:"Statements to run, after any scripts."`
+	runFlags
+	Cpuprofile string `hidden:""`
+}
+
+// texts are a flag's values, which may start with -- as a comment does.
+type texts []string
+
+func (t *texts) Decode(ctx *kong.DecodeContext) error {
+	token := ctx.Scan.Pop()
+	if token.IsEOL() {
+		return errors.New("expected statements")
+	}
+	*t = append(*t, token.String())
+	return nil
+}
+
+func (c *runCommand) Run() (err error) {
+	scripts, err := readScripts(c.Scripts)
+	if err != nil {
+		return err
+	}
+	for _, text := range c.Execute {
+		scripts = append(scripts, weir.Script{Name: "-e", Text: text})
+	}
+	if len(scripts) == 0 {
+		return usageError{errors.New("nothing to run: name a script, or give statements with -e 'SELECT ...'")}
+	}
+	if c.Cpuprofile != "" {
+		profile, err := os.Create(c.Cpuprofile)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = profile.Close() }()
+		if err := pprof.StartCPUProfile(profile); err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
+	}
+	return c.run(scripts)
+}
+
+func readScripts(paths []string) ([]weir.Script, error) {
+	var scripts []weir.Script
+	for _, path := range paths {
+		script, err := readScript(path)
+		if err != nil {
+			return nil, err
+		}
+		scripts = append(scripts, script)
+	}
+	return scripts, nil
+}
+
+func readScript(path string) (weir.Script, error) {
+	if path == "-" {
+		text, err := io.ReadAll(os.Stdin)
+		return weir.Script{Name: "stdin", Text: string(text)}, err
+	}
+	script, err := weir.ReadScript(path)
+	if err != nil {
+		return script, usageError{err}
+	}
+	return script, nil
+}
+
+// errReaderLeft ends a run whose output is no longer wanted, as after `| head`.
+var errReaderLeft = errors.New("the output was closed")
+
+// standardOutput tells its own broken pipe from that of a broker's connection.
+type standardOutput struct{}
+
+func (standardOutput) Write(p []byte) (int, error) {
+	n, err := os.Stdout.Write(p)
+	if errors.Is(err, syscall.EPIPE) {
+		err = errReaderLeft
+	}
+	return n, err
+}
+
+func (f runFlags) run(scripts []weir.Script) error {
+	ctx, stop := untilSignal()
+	defer stop()
+	// Without this a closed pipe ends the process before other destinations have their rows.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	r := &runner{format: f.format(), results: standardOutput{}, messages: os.Stderr}
+	r.badRows = &display.BadRows{Say: r.say}
+	err := r.run(ctx, weir.Options{Parameters: f.parameter, Workers: f.Workers, Stdout: r.results, Notify: r.say, BadRow: r.badRows.Add}, scripts)
+	if total := r.badRows.Summary(); total != "" {
+		r.say(total)
+	}
+	if err != nil && !errors.Is(err, errReaderLeft) {
+		return err
+	}
+	return exitStatus(weir.ExitStatus(nil, r.badRows.Count()))
+}
+
+// runner runs scripts to their end.
+type runner struct {
+	format            string
+	results, messages io.Writer
+	badRows           *display.BadRows
+}
+
+func (r *runner) say(message string) {
+	// There is nowhere to report that standard error has failed.
+	_, _ = fmt.Fprintln(r.messages, "weir: "+display.Message(message))
+}
+
+func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.Script) error {
+	session := weir.NewSession(options)
+	compiled, err := session.Compile(ctx, scripts...)
+	if ctx.Err() != nil {
+		r.say("stopped before anything ran")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	printer, err := weir.NewPrinter(r.format, r.results)
+	if err != nil {
+		return err
+	}
+	job, err := session.NewJob(printer, compiled.Queries...)
+	if err != nil {
+		return err
+	}
+	if err := r.printReports(compiled.Reports); err != nil {
+		return err
+	}
+	err = job.Run(ctx)
+	if ctx.Err() != nil && !slices.ContainsFunc(job.Sources(), func(s weir.SourceStatus) bool { return s.Live }) {
+		r.say("stopped before the end of the input, so the result is not complete")
+	}
+	return err
+}
+
+// printReports keeps reports out of a trace, which holds only rows that have a time.
+func (r *runner) printReports(reports []*weir.Report) error {
+	format, out := r.format, r.results
+	if format == "trace" {
+		format, out = "table", r.messages
+	}
+	for _, report := range reports {
+		if err := display.WriteReport(out, format, report); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,33 @@
+package weir
+
+import (
+	"errors"
+
+	"github.com/weir-cql/weir/lang"
+)
+
+// The exit statuses of the commands.
+const (
+	StatusDone = iota
+	// StatusFault is a fault at run time, or a test that failed.
+	StatusFault
+	// StatusRefused is bad usage, or a script that does not compile.
+	StatusRefused
+	// StatusBadRows is a run that ended, but not with all its rows.
+	StatusBadRows
+)
+
+// ExitStatus classes the end of a run.
+func ExitStatus(err error, badRows int64) int {
+	_, unreachable := errors.AsType[Unreachable](err)
+	_, refused := errors.AsType[*lang.Diagnostic](err)
+	switch {
+	case refused && !unreachable:
+		return StatusRefused
+	case err != nil:
+		return StatusFault
+	case badRows > 0:
+		return StatusBadRows
+	}
+	return StatusDone
+}
