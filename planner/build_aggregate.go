@@ -125,7 +125,7 @@ func (b builder) panes(stream *plan.Node, window *plan.Range, early bool) *plan.
 	for rest := window.Length; rest != 0 && window.Length != plan.Endless; {
 		pane, rest = rest, pane%rest
 	}
-	return b.keep(b.tumble(stream, &plan.Tumble{Length: pane, Early: early}), len(stream.Columns))
+	return b.keep(b.tumble(stream, &plan.Tumble{Length: pane, Early: early, Pane: true}), len(stream.Columns))
 }
 
 func (b builder) aggregatePanes(panes *plan.Node, window *plan.Range, g grouping) *plan.Node {

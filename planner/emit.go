@@ -60,7 +60,8 @@ func (q *query) operatorFor(r result, e emission) string {
 func (q *query) emit(r result, operator string, e emission, output *lang.Output) result {
 	b := q.builder
 	clocks := q.settleClocks(r.relation)
-	repeats := operator == "RSTREAM"
+	// Rows that only ever enter need no clock to tell where the query ends, and RSTREAM has its own.
+	endsByItself := operator == "RSTREAM" || operator == "ISTREAM" && r.node.Flow == plan.Pulse
 	if output != nil && r.grouped && operator == "ISTREAM" {
 		r.node = q.pace(q.begun(r), output)
 	} else {
@@ -82,7 +83,7 @@ func (q *query) emit(r result, operator string, e emission, output *lang.Output)
 		inputs := []*plan.Node{r.node}
 		for _, c := range clocks {
 			// A row that WHERE rejects still enters its window, and the query runs on until it has.
-			if c.waits && !repeats {
+			if c.waits && !endsByItself {
 				inputs = append(inputs, c.first)
 			}
 		}

@@ -190,7 +190,7 @@ func (s *selection) project(around *lang.Query) {
 
 func (s *selection) items() (exprs []*plan.Expr, fields []field) {
 	add := func(e *plan.Expr, from field, name string) {
-		if slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) }) {
+		if s.result.bundles == nil && slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) }) {
 			name = uniqueName(fields, from.source, name)
 		}
 		switch from.role {

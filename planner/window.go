@@ -188,7 +188,7 @@ func (q *query) periodic(r relation, w *lang.Window) relation {
 	r.fields = append(r.fields, field{source: source, name: windowStart, column: width, hidden: true, role: startRole},
 		field{source: source, name: windowEnd, column: width + 1, hidden: true, role: boundRole})
 	ends := b.keep(b.aggregate(r.node, grouping{}), 0)
-	r.reads, r.clocks = readsPeriodic, []clock{{changes: b.changes(ends), first: ends}}
+	r.reads, r.clocks = readsPeriodic, []clock{{changes: b.changes(ends), first: ends, waits: true}}
 	return r
 }
 

@@ -41,6 +41,8 @@ type (
 		Zone   string
 		// Early counts each row 1 ns before its time, which makes windows (start, end].
 		Early bool
+		// Pane says that the rows go on to a sliding window, which decides whether the input's end waits for them.
+		Pane bool
 	}
 	// Hop is a Tumble whose windows overlap. The planner builds it from other operators.
 	Hop struct {
@@ -116,6 +118,9 @@ func (r *Range) Explain(n *Node) Explanation {
 func (t *Tumble) Explain(n *Node) Explanation {
 	if _, labelsOnly := n.Inputs[0].Op.(*Aggregate); labelsOnly {
 		return Explanation{}
+	}
+	if t.Pane {
+		return Explanation{Does: "Panes of " + lang.FormatDuration(t.Length)}
 	}
 	does := "Window TUMBLE " + lang.FormatDuration(t.Length)
 	if t.Zone != "" {

@@ -96,6 +96,8 @@ func (t *tumble) instantOf(wall int64) int64 {
 }
 
 func (t *tumble) Move(p Progress) Progress {
-	p.Horizon = max(p.Horizon, t.end)
+	if !t.Pane {
+		p.Horizon = max(p.Horizon, t.end)
+	}
 	return p
 }
