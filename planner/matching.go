@@ -95,7 +95,7 @@ func (p *eventPattern) part(ast *lang.EventPattern, earlier []field, negations i
 	}
 	number := int32(len(p.op.Parts))
 	p.op.Parts = append(p.op.Parts, plan.Part{})
-	part := plan.Part{Kind: ast.Kind, Idle: true}
+	part := plan.Part{Kind: ast.Kind}
 	var bound []field
 	if ast.Kind == lang.EventSource {
 		part.Source = len(p.op.Sources)
@@ -110,20 +110,21 @@ func (p *eventPattern) part(ast *lang.EventPattern, earlier []field, negations i
 		}
 		inner, more := p.part(operand, seen, negations)
 		part.Operands, bound = append(part.Operands, inner), append(bound, more...)
-		part.Idle = part.Idle && p.op.Parts[inner].Idle
 	}
 	switch ast.Kind {
 	case lang.EventWithin:
 		p.needTimes(ast.Within)
 		part.Within, part.Absence = positiveDuration(ast.Within), p.negative(part.Operands[0])
-		part.Idle = part.Idle && !part.Absence
+		part.Idle = !slices.ContainsFunc(p.op.Parts[number+1:], func(inner plan.Part) bool {
+			return inner.Kind == lang.EventWithin || inner.Kind == lang.EventNot
+		})
 	case lang.EventEvery, lang.EventNot:
 		if p.matchesAtOnce(part.Operands[0]) {
 			fail(lang.ErrorAt(ast.Operands[0], "this matches as soon as it starts, so it cannot stand after EVERY or NOT").
 				WithHint("NOT needs an end: write (NOT x) WITHIN d, or p AND NOT x"))
 		}
 		if ast.Kind == lang.EventNot {
-			part.Idle, bound = false, nil
+			bound = nil
 		}
 	}
 	p.op.Parts[number] = part

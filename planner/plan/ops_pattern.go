@@ -206,7 +206,7 @@ type Part struct {
 	Within   int64
 	// Absence makes a WITHIN match at its end, if its operand has not failed.
 	Absence bool
-	// Idle says that without an event the part gives no match.
+	// Idle says that only events move a WITHIN's operand: it has no WITHIN or NOT in it.
 	Idle bool
 }
 

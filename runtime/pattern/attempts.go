@@ -9,16 +9,6 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 )
 
-// limits bounds the partial matches of one key.
-type limits struct {
-	// width counts the different ones at a row, and size their rows in all.
-	width, size int
-	// ending counts the matches that ALL MATCHES gives at one row.
-	ending int
-}
-
-var statedLimits = limits{width: 100_000, size: 10_000_000, ending: 100_000}
-
 // advance feeds a key's rows to the automaton and concludes its attempts, oldest first, until it must wait.
 func (r *recognizer) advance(p *partition) {
 	for p.head < p.arrived {

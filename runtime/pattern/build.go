@@ -9,6 +9,20 @@ import (
 	"github.com/weir-cql/weir/runtime/state"
 )
 
+// limits bounds partial matches.
+type limits struct {
+	// width counts those of one key of MATCH_RECOGNIZE that differ at a row, and size their rows in all.
+	width, size int
+	// ending counts the matches that ALL MATCHES gives at one row.
+	ending int
+	// crowd is the width, beyond the pattern's own, past which later attempts wait. It changes no result.
+	crowd int
+	// instances counts the running parts of one MATCHING.
+	instances int
+}
+
+var statedLimits = limits{width: 100_000, size: 10_000_000, ending: 100_000, crowd: 8, instances: 5_000_000}
+
 // New makes the operator of a node, and reports whether the node is a pattern.
 func New(n *plan.Node) (operator.Operator, bool, error) {
 	switch op := n.Op.(type) {

@@ -12,9 +12,6 @@ import (
 	"github.com/weir-cql/weir/runtime/state"
 )
 
-// maxInstances bounds the running parts of all the partial matches of one MATCHING.
-const maxInstances = 5_000_000
-
 // matcher is EQL's MATCHING. Each start of a part of the pattern is an instance; they form a tree,
 // whose leaves wait for events and pass matches and failures up.
 type matcher struct {
@@ -38,7 +35,6 @@ type matcher struct {
 	picked  [][]int32
 	hearers []reference
 	cursors []int
-	keeper  column.Batch
 }
 
 // stream keeps the events of an input for as long as partial matches refer to them.
@@ -66,7 +62,7 @@ func (s *stream) release(slot int32) {
 }
 
 func newMatcher(n *plan.Node, op *plan.Matching) (*matcher, error) {
-	m := &matcher{Matching: op, limit: maxInstances, picked: make([][]int32, len(op.Sources)), forest: newForest(len(op.Sources))}
+	m := &matcher{Matching: op, limit: statedLimits.instances, picked: make([][]int32, len(op.Sources)), forest: newForest(len(op.Sources))}
 	for _, types := range n.Reads {
 		m.streams = append(m.streams, stream{Store: state.NewStore(types)})
 	}
@@ -155,9 +151,21 @@ func (m *matcher) event(b *column.Batch, input, row int) {
 			"bound them with WITHIN or RETAIN", m.limit)
 	}
 	if reason != "" {
-		out := m.keeper.View(b, row, row+1)
-		m.out.Fail(out, 0, reason)
+		m.reject(b, input, row, reason)
 	}
+}
+
+// reject reports a row error for an event, as a row of the output with only that event in it.
+func (m *matcher) reject(b *column.Batch, input, row int, reason string) {
+	event := column.Batch{Steps: b.Steps[row : row+1]}
+	for i, s := range m.Sources {
+		for c := range s.To - s.From {
+			if event.Columns = append(event.Columns, column.Vector{}); i == m.streams[input].sources[0] {
+				event.Columns[s.From+c] = b.Columns[c].Slice(row, row+1)
+			}
+		}
+	}
+	m.out.Fail(&event, 0, reason)
 }
 
 // expire acts on the deadlines up to an instant, before that instant's events.

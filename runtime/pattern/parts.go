@@ -117,10 +117,10 @@ func (m *matcher) timeOut(id int32) {
 		m.end(id)
 	case x.role == running && m.Parts[x.part].Absence:
 		m.matched(id, m.lend(m.bindingOf(id)), true)
-	case x.role == running && m.Parts[x.part].Idle && m.repeats(x.parent):
-		// Until the next event it would only start and fail again, so those rounds are left out.
-		m.now.Time = m.quietUntil - int64(uint64(m.quietUntil-m.now.Time)%uint64(m.Parts[x.part].Within))
-		m.failed(id)
+	case x.role == running && m.Parts[x.part].Idle && m.repeats(x.parent) && x.children.Len > 0:
+		// Until the next event it would only start and fail again, so it goes straight to its last failure.
+		m.end(x.children.Head)
+		m.setTimer(id, m.quietUntil-int64(uint64(m.quietUntil-m.now.Time)%uint64(m.Parts[x.part].Within)))
 	default:
 		m.failed(id)
 	}

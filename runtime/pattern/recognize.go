@@ -83,7 +83,7 @@ const (
 
 func newRecognizer(n *plan.Node, op *plan.Recognize) (*recognizer, error) {
 	r := &recognizer{Recognize: op, store: state.NewStore(n.Reads[0]), keys: state.NewKeys(op.Keys), limits: statedLimits,
-		behind: int32(op.Behind()), closed: column.Dawn, crowd: 8 + min(len(op.Positions), 256)}
+		behind: int32(op.Behind()), closed: column.Dawn, crowd: statedLimits.crowd + min(len(op.Positions), 256)}
 	var c compiler
 	r.conditions.prepare(&c, op, r.store)
 	r.measures.prepare(&c, n, op, r.store)
