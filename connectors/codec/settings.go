@@ -31,10 +31,11 @@ type Format struct {
 }
 
 // ReadFormat reads the options that sources and destinations share: format, delimiter and header.
-// The fallback is a name that the format option could have, or "".
-func ReadFormat(options *option.Set, fallback string) Format {
-	var f Format
-	switch options.Choice("format", fallback, "json", "jsonl", "ndjson", "csv", "tsv") {
+// The fallback is a name that the format option could have, or "". Others are further formats
+// that the caller knows.
+func ReadFormat(options *option.Set, fallback string, others ...string) Format {
+	f := Format{Name: options.Choice("format", fallback, append([]string{"json", "jsonl", "ndjson", "csv", "tsv"}, others...)...)}
+	switch f.Name {
 	case "json", "jsonl", "ndjson":
 		f.Name = JSON
 	case "csv":
@@ -81,8 +82,8 @@ type Settings struct {
 }
 
 // ReadSettings reads a source's format options.
-func ReadSettings(options *option.Set, fallbackFormat string) Settings {
-	s := Settings{Format: ReadFormat(options, fallbackFormat)}
+func ReadSettings(options *option.Set, fallbackFormat string, otherFormats ...string) Settings {
+	s := Settings{Format: ReadFormat(options, fallbackFormat, otherFormats...)}
 	s.skip = int(options.Int("skip", -1, 0, 10_000))
 	s.numbers = map[string]numberStyle{".": decimalPoint, ",": decimalComma}[options.Choice("decimal", "", ".", ",")]
 	s.null = options.Text("null", "")

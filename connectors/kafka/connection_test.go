@@ -50,6 +50,7 @@ func TestRefusedEndpoints(t *testing.T) {
 		{"kafka://host/t", options{"start": "soon"}, "option start must be"},
 		{"kafka://host/t", options{"stop": "earliest"}, "option stop must be"},
 		{"kafka://host/t", options{"start": "2026-02-01", "stop": "2026-01-01"}, "before start"},
+		{"kafka://host/t", options{"format": "avro"}, "needs a schema registry"},
 		{"kafka://host/t", options{"pasword": secret}, "unknown option pasword"},
 	} {
 		_, err := NewSource(contract.Endpoint{Address: c.address, Options: c.options})
@@ -59,7 +60,7 @@ func TestRefusedEndpoints(t *testing.T) {
 
 func TestKeyIsCheckedWithoutConnecting(t *testing.T) {
 	d := must(NewDestination(contract.Endpoint{Address: "kafka://host/t", Options: options{"key": "brnad"}}))
-	fault, ok := errors.AsType[*option.Error](d.(*destination).Check(contract.Shape{Columns: totals}))
+	fault, ok := errors.AsType[*option.Error](d.(*destination).CheckColumns(totals))
 	if !ok || fault.Name != "key" || fault.Hint != "did you mean `brand`?" {
 		t.Fatalf("got %+v", fault)
 	}

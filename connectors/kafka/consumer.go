@@ -72,7 +72,7 @@ type consumer struct {
 
 // newConsumer starts to read a span of each partition. One that is not finite also reads new partitions.
 func newConsumer(client *client, leaders []string, spans []span, finite bool, notify contract.Notify) *consumer {
-	c := &consumer{client: client, outage: newOutage(client.cluster, notify), finite: finite,
+	c := &consumer{client: client, outage: newOutage(client.cluster, "broker", notify), finite: finite,
 		events: make(chan event, queueLength), stale: make(chan struct{}, 1), paused: map[int]bool{}, fetchers: map[string]bool{}}
 	c.changed = sync.NewCond(&c.mutex)
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())

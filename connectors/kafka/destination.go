@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/connectors/registry"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -23,22 +24,26 @@ var compressions = []string{"none", "gzip", "snappy", "lz4", "zstd"}
 type destination struct {
 	cluster     *cluster
 	format      codec.Format
+	registry    *registry.Config
 	key         []string
 	compression compress.Compression
 	clockTimed  bool
 }
 
 // NewDestination returns the destination for an address such as kafka://host:9092/topic.
-// It also has the method Check(contract.Shape) error, which needs no connection.
 func NewDestination(endpoint contract.Endpoint) (contract.Destination, error) {
 	options := option.New(endpoint.Options)
 	cluster, err := readTopic(endpoint, options)
 	if err != nil {
 		return nil, err
 	}
-	d := &destination{cluster: cluster, format: codec.ReadFormat(options, ""),
+	d := &destination{cluster: cluster, format: codec.ReadFormat(options, "", registry.Avro),
 		compression: compress.Compression(slices.Index(compressions, options.Choice("compression", "none", compressions...))),
 		clockTimed:  options.Choice("timestamp", "step", "step", "clock") == "clock"}
+	d.registry = registry.ReadConfig(options, d.format.Name, endpoint.Folder, cluster.topic)
+	if d.registry != nil && d.format.Name != "" && d.format.Name != registry.Avro {
+		options.Fail("format", "only Avro can be written with a schema registry", "")
+	}
 	if names, given := options.Lookup("key"); given {
 		for name := range strings.SplitSeq(names, ",") {
 			d.key = append(d.key, strings.TrimSpace(name))
@@ -53,10 +58,34 @@ func NewDestination(endpoint contract.Endpoint) (contract.Destination, error) {
 	return d, nil
 }
 
-// Check returns an *option.Error if the rows of a shape cannot be sent.
-func (d *destination) Check(shape contract.Shape) error {
+// CheckColumns returns an *option.Error if rows with these columns cannot be sent. It connects to nothing.
+func (d *destination) CheckColumns(columns []lang.Column) error {
+	shape := contract.Shape{Columns: columns}
 	_, err := d.keyColumns(shape)
+	if err == nil && d.registry != nil {
+		_, err = registry.AvroSchema(shape)
+	}
 	return err
+}
+
+// valueShape has no signs on a keyed topic, where a row that leaves is a tombstone.
+func (d *destination) valueShape(shape contract.Shape) contract.Shape {
+	shape.Changes = shape.Changes && d.key == nil
+	return shape
+}
+
+func (d *destination) newEncoder(ctx context.Context, shape contract.Shape) (*messageEncoder, error) {
+	key, err := d.keyColumns(shape)
+	e := &messageEncoder{key: key, columns: shape.Columns, upserts: shape.Changes && key != nil}
+	if err == nil && d.registry != nil {
+		e.value, err = d.registry.NewAvroEncoder(ctx, d.valueShape(shape))
+	} else {
+		e.value = codec.NewRowEncoder(d.format, d.valueShape(shape))
+	}
+	if fault, ok := errors.AsType[*option.Error](err); ok && fault.Hint != "" {
+		err = fmt.Errorf("%w; %s", err, fault.Hint)
+	}
+	return e, d.cluster.named(err)
 }
 
 func (d *destination) keyColumns(shape contract.Shape) ([]int, error) {
@@ -85,17 +114,11 @@ func (d *destination) Open(ctx context.Context, shapes []contract.Shape, notify 
 	s := &sink{clockTimed: d.clockTimed}
 	inOrder := false
 	for _, shape := range shapes {
-		key, err := d.keyColumns(shape)
-		if fault, ok := errors.AsType[*option.Error](err); ok && fault.Hint != "" {
-			err = fmt.Errorf("%w; %s", err, fault.Hint)
-		}
+		e, err := d.newEncoder(ctx, shape)
 		if err != nil {
-			return nil, d.cluster.named(err)
+			return nil, err
 		}
-		e := &messageEncoder{key: key, columns: shape.Columns, upserts: shape.Changes && key != nil}
-		shape.Changes = shape.Changes && !e.upserts
-		e.value, inOrder = codec.NewRowEncoder(d.format, shape), inOrder || shape.Changes
-		s.encoders = append(s.encoders, e)
+		s.encoders, inOrder = append(s.encoders, e), inOrder || d.valueShape(shape).Changes
 	}
 	var err error
 	if s.producer, err = openProducer(ctx, d.cluster, d.compression, inOrder, notify); err != nil {

@@ -13,7 +13,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -62,14 +61,8 @@ func readCluster(endpoint contract.Endpoint, options *option.Set) (*cluster, err
 	if err := c.parseAddress(endpoint.Address); err != nil {
 		return nil, err
 	}
-	path := func(name string) string {
-		file := options.Text(name, "")
-		if file == "" || filepath.IsAbs(file) {
-			return file
-		}
-		return filepath.Join(endpoint.Folder, file)
-	}
-	c.caFile, c.certFile, c.keyFile = path("tls_ca"), path("tls_cert"), path("tls_key")
+	c.caFile = options.Path("tls_ca", endpoint.Folder)
+	c.certFile, c.keyFile = options.Path("tls_cert", endpoint.Folder), options.Path("tls_key", endpoint.Folder)
 	hasFiles := c.caFile != "" || c.certFile != "" || c.keyFile != ""
 	c.secure = options.Bool("tls", hasFiles)
 	c.mechanism = options.Choice("sasl", "", "plain", "scram-sha-256", "scram-sha-512")

@@ -15,6 +15,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	"github.com/weir-cql/weir/connectors/registry"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -126,7 +127,7 @@ func passing(err error) bool {
 		return code.Temporary() || code == kafkago.BrokerNotAvailable || code == kafkago.ReplicaNotAvailable
 	}
 	_, unanswered := errors.AsType[*brokerError](err)
-	return unanswered
+	return unanswered || errors.Is(err, registry.ErrUnavailable)
 }
 
 // sleep waits, unless ctx ends first.
@@ -139,11 +140,12 @@ func sleep(ctx context.Context, d time.Duration) error {
 	}
 }
 
-// outage tells the user, once each, that a cluster is lost and that it is back. A connection that
+// outage tells the user, once each, that a server is lost and that it is back. A connection that
 // is replaced at once is not worth a word.
 type outage struct {
 	cluster *cluster
 	notify  contract.Notify
+	server  string
 
 	mutex sync.Mutex
 	// failing has the partitions that cannot be reached.
@@ -152,10 +154,14 @@ type outage struct {
 	told    bool
 }
 
-const outageGrace = 500 * time.Millisecond
+const (
+	outageGrace = 500 * time.Millisecond
+	// wholeTopic stands for the partition of a failure that concerns them all.
+	wholeTopic = -1
+)
 
-func newOutage(c *cluster, notify contract.Notify) *outage {
-	return &outage{cluster: c, notify: notify, failing: map[int]bool{}}
+func newOutage(c *cluster, server string, notify contract.Notify) *outage {
+	return &outage{cluster: c, notify: notify, server: server, failing: map[int]bool{}}
 }
 
 // tell sends a notice about the topic.
@@ -211,6 +217,6 @@ func (o *outage) passed(partition int) {
 	delete(o.failing, partition)
 	if o.told && len(o.failing) == 0 {
 		o.told = false
-		o.tell("the broker is back after %s", time.Since(o.since).Round(100*time.Millisecond))
+		o.tell("the %s is back after %s", o.server, time.Since(o.since).Round(100*time.Millisecond))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/connectors/registry"
 	"github.com/weir-cql/weir/lang"
 )
 
@@ -20,11 +21,23 @@ const (
 )
 
 func (s *source) Infer(ctx context.Context) ([]lang.Column, error) {
-	values, err := s.sample(ctx)
+	schemas, err := s.schemas(ctx)
 	if err != nil {
 		return nil, err
 	}
-	columns, err := codec.InferMessages(s.settings, values)
+	values, err := s.sample(ctx, s.stop == never && (schemas == nil || !schemas.HasSchema()))
+	if err != nil {
+		return nil, err
+	}
+	var columns []lang.Column
+	switch {
+	case schemas != nil:
+		columns, err = schemas.Columns(ctx, s.settings, values)
+	case values != nil && registry.Framed(values[0]):
+		err = errors.New("the messages seem to have a registered schema: add registry = 'http://host:8081'")
+	default:
+		columns, err = codec.InferMessages(s.settings, values)
+	}
 	if errors.Is(err, codec.ErrNoRows) {
 		err = fmt.Errorf("%w: the topic has no message with a value, so declare the columns", err)
 	}
@@ -32,8 +45,8 @@ func (s *source) Infer(ctx context.Context) ([]lang.Column, error) {
 }
 
 // sample returns values from the oldest and the newest messages that the source would read. If
-// there are none it takes others from the topic, or else waits for the first to come.
-func (s *source) sample(ctx context.Context) ([][]byte, error) {
+// there are none it takes others from the topic, or else may wait for the first to come.
+func (s *source) sample(ctx context.Context, wait bool) ([][]byte, error) {
 	client, err := s.cluster.newClient()
 	if err != nil {
 		return nil, s.cluster.named(err)
@@ -74,7 +87,7 @@ func (s *source) sample(ctx context.Context) ([][]byte, error) {
 	if err == nil && taken.values == nil {
 		err = taken.read(limited, between, true)
 	}
-	if err == nil && taken.values == nil && s.stop == never {
+	if err == nil && taken.values == nil && wait {
 		err = taken.read(limited, coming, true)
 	}
 	if limited.Err() != nil {

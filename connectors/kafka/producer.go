@@ -34,8 +34,6 @@ const (
 	leadersLast = 10 * time.Second
 	// allReplicas is the number of acknowledgements that asks for those of all replicas in sync.
 	allReplicas = -1
-	// wholeTopic stands for the partition of a failure that concerns them all.
-	wholeTopic = -1
 )
 
 // outbox has one partition's records that are not yet acknowledged.
@@ -75,7 +73,7 @@ func openProducer(ctx context.Context, cluster *cluster, compression compress.Co
 	if err != nil {
 		return nil, cluster.named(err)
 	}
-	p := &producer{client: client, outage: newOutage(cluster, notify), compression: compression, batchSize: batchSize,
+	p := &producer{client: client, outage: newOutage(cluster, "broker", notify), compression: compression, batchSize: batchSize,
 		inOrder: inOrder, turn: rand.IntN(1 << 16)}
 	_, err = client.leaders(ctx, false)
 	isNew := errors.Is(err, errNoTopic)

@@ -2,12 +2,12 @@ package kafka
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/connectors/registry"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/scalar"
 )
@@ -18,6 +18,8 @@ const never = -3
 type source struct {
 	cluster  *cluster
 	settings codec.Settings
+	// registry is nil for plain JSON and CSV.
+	registry *registry.Config
 	// start and stop are earliest, latest or a time in milliseconds.
 	start, stop int64
 }
@@ -29,9 +31,10 @@ func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &source{cluster: cluster, settings: codec.ReadSettings(options, ""),
+	s := &source{cluster: cluster, settings: codec.ReadSettings(options, "", registry.Avro, registry.Protobuf),
 		start: readPosition(options, "start", earliest, "'earliest', 'latest'"),
 		stop:  readPosition(options, "stop", never, "'latest'")}
+	s.registry = registry.ReadConfig(options, s.settings.Name, endpoint.Folder, cluster.topic)
 	if s.stop == earliest {
 		options.Reject("stop", "'latest' or a time such as '2026-01-01 09:00:00'", "")
 	}
@@ -92,7 +95,20 @@ func (c *client) locate(ctx context.Context, start, stop int64) (leaders []strin
 	return leaders, spans, c.advised(err)
 }
 
+// schemas returns nil for a source without a registry.
+func (s *source) schemas(ctx context.Context) (*registry.Decoder, error) {
+	if s.registry == nil {
+		return nil, nil
+	}
+	decoder, err := s.registry.NewDecoder(ctx)
+	return decoder, s.cluster.named(err)
+}
+
 func (s *source) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
+	schemas, err := s.schemas(ctx)
+	if err != nil {
+		return nil, err
+	}
 	client, err := s.cluster.newClient()
 	if err != nil {
 		return nil, s.cluster.named(err)
@@ -103,46 +119,10 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 		return nil, err
 	}
 	r := &reader{consumer: newConsumer(client, leaders, spans, s.stop != never, request.Notify),
-		decoder: codec.NewMessageDecoder(s.settings, request), partitions: len(spans)}
+		decoder: codec.NewMessageDecoder(s.settings, request),
+		schemas: schemas, registryOutage: newOutage(s.cluster, "schema registry", request.Notify)}
 	if now := time.Now().UnixMilli(); max(s.start, s.stop) > now {
 		r.consumer.outage.tell("a start or stop in the future is taken as 'latest'")
 	}
 	return r, nil
-}
-
-type reader struct {
-	consumer *consumer
-	decoder  *codec.Decoder
-	// partitions is the number last reported.
-	partitions int
-}
-
-func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
-	e, err := r.consumer.next(ctx)
-	if err != nil {
-		return contract.Piece{}, err
-	}
-	r.partitions = max(r.partitions, e.partitions)
-	piece := contract.Piece{Partition: e.partition, Partitions: r.partitions, CaughtUp: e.caughtUp}
-	if c := e.chunk; c != nil {
-		piece.Release = c.release
-		piece.Decode = func(into *contract.Rows) { r.decoder.DecodeMessages(c.unpack(), into) }
-	} else if e.lost.to > e.lost.from {
-		loss := fmt.Errorf("offsets %d to %d were deleted before they could be read", e.lost.from, e.lost.to-1)
-		r.consumer.outage.tell("partition %d: %v; the topic's retention may be too short", e.partition, loss)
-		piece.Decode = func(into *contract.Rows) {
-			r.decoder.DecodeMessages([]codec.Message{{Partition: e.partition, Offset: e.lost.from, Fault: loss}}, into)
-		}
-	}
-	return piece, nil
-}
-
-// Pause stops or resumes fetching a partition. Any goroutine may call it. Pieces that have been
-// fetched still come.
-func (r *reader) Pause(partition int, paused bool) { r.consumer.pause(partition, paused) }
-
-func (r *reader) Close() error {
-	r.consumer.close()
-	r.consumer.client.close()
-	return nil
 }

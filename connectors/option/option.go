@@ -6,6 +6,7 @@ package option
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -62,6 +63,15 @@ func (s *Set) Text(name, fallback string) string {
 		return text
 	}
 	return fallback
+}
+
+// Path returns the name of a file, which starts at a folder unless it is absolute; or "" if it is not given.
+func (s *Set) Path(name, folder string) string {
+	path := s.Text(name, "")
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
 }
 
 // Bool returns an option that is true or false.

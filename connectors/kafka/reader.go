@@ -1,0 +1,85 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/connectors/registry"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// reader turns a consumer's events into pieces.
+type reader struct {
+	consumer *consumer
+	decoder  *codec.Decoder
+	// partitions is the number last reported.
+	partitions int
+
+	// schemas is nil without a registry.
+	schemas        *registry.Decoder
+	registryOutage *outage
+	// waiting is a chunk that has been unpacked, and still lacks its schemas.
+	waiting *chunk
+}
+
+func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
+	if r.waiting != nil {
+		return r.withSchemas(ctx)
+	}
+	e, err := r.consumer.next(ctx)
+	if err != nil {
+		return contract.Piece{}, err
+	}
+	r.partitions = max(r.partitions, e.partitions)
+	piece := contract.Piece{Partition: e.partition, Partitions: r.partitions, CaughtUp: e.caughtUp}
+	switch c := e.chunk; {
+	case c != nil && r.schemas != nil:
+		// This cannot be left to Decode, which has no way to wait for a registry.
+		c.unpack()
+		r.waiting = c
+		return r.withSchemas(ctx)
+	case c != nil:
+		piece.Release = c.release
+		piece.Decode = func(into *contract.Rows) { r.decoder.DecodeMessages(c.unpack(), into) }
+	case e.lost.to > e.lost.from:
+		loss := fmt.Errorf("offsets %d to %d were deleted before they could be read", e.lost.from, e.lost.to-1)
+		r.consumer.outage.tell("partition %d: %v; the topic's retention may be too short", e.partition, loss)
+		piece.Decode = func(into *contract.Rows) {
+			r.decoder.DecodeMessages([]codec.Message{{Partition: e.partition, Offset: e.lost.from, Fault: loss}}, into)
+		}
+	}
+	return piece, nil
+}
+
+// withSchemas returns the waiting chunk's piece, once the registry has given all that it needs.
+func (r *reader) withSchemas(ctx context.Context) (contract.Piece, error) {
+	c := r.waiting
+	schemas, err := r.schemas.Prepare(ctx, c.messages)
+	for err != nil {
+		wait, fatal := r.registryOutage.failed(wholeTopic, err)
+		if ctx.Err() == nil && fatal != nil {
+			return contract.Piece{}, r.consumer.client.named(fatal)
+		}
+		if sleep(ctx, wait) != nil || ctx.Err() != nil {
+			return contract.Piece{}, ctx.Err()
+		}
+		schemas, err = r.schemas.Prepare(ctx, c.messages)
+	}
+	r.registryOutage.passed(wholeTopic)
+	r.waiting = nil
+	return contract.Piece{Partition: c.partition, Partitions: r.partitions, Release: c.release, Decode: func(into *contract.Rows) {
+		c.expanded = schemas.ToJSON(c.expanded, c.messages)
+		r.decoder.DecodeMessages(c.messages, into)
+	}}, nil
+}
+
+// Pause stops or resumes fetching a partition. Any goroutine may call it. Pieces that have been
+// fetched still come.
+func (r *reader) Pause(partition int, paused bool) { r.consumer.pause(partition, paused) }
+
+func (r *reader) Close() error {
+	r.consumer.close()
+	r.consumer.client.close()
+	return nil
+}
