@@ -6,6 +6,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,6 +53,7 @@ type Job struct {
 	workers workers
 	live    bool
 	badRows atomic.Int64
+	lastBad atomic.Pointer[contract.BadRow]
 
 	// mutex guards what Status reads.
 	mutex   sync.Mutex
@@ -61,8 +63,10 @@ type Job struct {
 	outlets []*outlet
 	faults  *faults
 	wake    chan struct{}
-	// abort ends the run with an error.
-	abort context.CancelCauseFunc
+	trial   *trial
+	cancel  context.CancelCauseFunc
+	// told has the notices given so far, which a second attempt does not repeat.
+	told map[string]bool
 }
 
 // New prepares a job. It connects to nothing.
@@ -71,14 +75,22 @@ func New(config Config) (*Job, error) {
 	if config.BatchRows == 0 {
 		config.BatchRows = defaultBatchRows
 	}
-	j := &Job{config: config, workers: make(workers, config.Workers), wake: make(chan struct{}, 1)}
-	j.faults = &faults{job: j}
-	var err error
-	if j.graph, err = graph.New(config.Plan, config.Shards, j.faults.failed); err != nil {
-		return nil, err
+	j := &Job{config: config, workers: make(workers, config.Workers), wake: make(chan struct{}, 1), told: map[string]bool{}}
+	return j, j.prepare(true)
+}
+
+// prepare makes the graph and its ends, as they are before any row. With mayTrust, it starts a trial if it can.
+func (j *Job) prepare(mayTrust bool) (err error) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.faults, j.inputs, j.lanes, j.trial = &faults{job: j}, nil, nil, nil
+	if j.graph, err = graph.New(j.config.Plan, j.config.Shards, j.faults.failed); err != nil {
+		return err
 	}
-	j.planInputs()
-	return j, j.planOutlets()
+	if j.planInputs(); mayTrust && worthTrying(j.inputs) {
+		j.trial = &trial{}
+	}
+	return j.planOutlets()
 }
 
 // BadRows returns how many bad rows there have been.
@@ -87,19 +99,15 @@ func (j *Job) BadRows() int64 { return j.badRows.Load() }
 // Run works until the input ends, or ctx does. In that case it returns nil, and gives nothing for
 // windows that are not complete.
 func (j *Job) Run(ctx context.Context) error {
-	running, abort := context.WithCancelCause(ctx)
-	j.abort = abort
-	var readers sync.WaitGroup
-	err := j.open(running, ctx, &readers)
-	if err == nil {
-		j.drive(running)
-		err = context.Cause(running)
+	err := j.attempt(ctx)
+	if errors.Is(err, errDistrust) {
+		if err = j.prepare(false); err == nil {
+			err = j.attempt(ctx)
+		}
 	}
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		err = nil
 	}
-	abort(nil)
-	readers.Wait()
 	for _, o := range j.outlets {
 		if closing := o.close(); err == nil {
 			err = closing
@@ -108,19 +116,37 @@ func (j *Job) Run(ctx context.Context) error {
 	return err
 }
 
-// open connects to the sources first, so that a wrong one leaves every destination untouched.
-func (j *Job) open(ctx, stopped context.Context, readers *sync.WaitGroup) error {
+func (j *Job) attempt(stopped context.Context) error {
+	ctx, abort := context.WithCancelCause(stopped)
+	j.mutex.Lock()
+	j.cancel = abort
+	j.mutex.Unlock()
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer abort(nil)
+	// Sources come first, so that a wrong one leaves every destination untouched.
 	for _, in := range j.inputs {
-		if err := in.open(ctx, readers); err != nil {
+		if err := in.open(ctx, &readers); err != nil {
 			return err
 		}
 	}
 	for _, o := range j.outlets {
-		if err := o.open(ctx, stopped); err != nil {
+		if err := o.open(stopped); err != nil {
 			return err
 		}
 	}
-	return nil
+	j.drive(ctx)
+	if j.trial != nil {
+		j.conclude(ctx)
+	}
+	return context.Cause(ctx)
+}
+
+// abort ends the run with an error. Any goroutine may call it.
+func (j *Job) abort(err error) {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	j.cancel(err)
 }
 
 func (j *Job) drive(ctx context.Context) {
@@ -148,7 +174,7 @@ func (j *Job) finished() bool {
 			return false
 		}
 	}
-	return true
+	return j.trial == nil || !slices.ContainsFunc(j.inputs, func(in *input) bool { return in.sorted && !in.ended })
 }
 
 // nextPiece waits for input, of the source that is furthest behind if it can. Among finite sources

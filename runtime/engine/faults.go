@@ -102,8 +102,13 @@ func (f *faults) report(source *plan.Source, bad contract.BadRow, at int64) bool
 		return false
 	}
 	bad.Source = source.Name
-	f.job.badRows.Add(1)
-	f.job.config.BadRow(bad)
+	if trial := f.job.trial; trial == nil {
+		f.job.tellBadRow(bad)
+	} else if trial.bad = append(trial.bad, bad); source.FailOnError || len(trial.bad) > mostTrialErrors {
+		f.halted = true
+		f.job.abort(errDistrust)
+		return false
+	}
 	if at <= plan.Beginning {
 		at = 0
 	}
@@ -122,6 +127,11 @@ func (f *faults) report(source *plan.Source, bad contract.BadRow, at int64) bool
 		f.job.abort(&BadRowError{bad})
 	}
 	return !f.halted
+}
+
+func (j *Job) tellBadRow(bad contract.BadRow) {
+	j.badRows.Add(1)
+	j.config.BadRow(bad)
 }
 
 // advance moves the stream of errors on: with the clock in a live job, and otherwise with the slowest source.

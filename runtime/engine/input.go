@@ -25,7 +25,7 @@ type input struct {
 	request contract.Request
 	lanes   []*lane
 	live    bool
-	// sorted says that the whole input is put in order before any of it is used.
+	// sorted says that the whole input is put in order before any of it is used, unless a trial finds that it is.
 	sorted bool
 
 	reader contract.Reader
@@ -76,6 +76,9 @@ func (j *Job) newInput(source *plan.Source, from contract.Source) *input {
 	in := &input{job: j, source: source, from: from, live: !from.Traits().Finite, pieces: make(chan *piece, j.workers.depth()),
 		request: contract.Request{Columns: source.Columns, Used: make([]bool, len(source.Columns)), Inferred: source.Inferred,
 			TimeColumn: source.TimeColumn, Table: source.Table, KeyColumns: source.KeyColumns, Notify: j.config.Notify}}
+	if !in.live {
+		in.request.Notify = j.tellOnce
+	}
 	j.live = j.live || in.live
 	return in
 }
@@ -107,9 +110,10 @@ func (in *input) open(ctx context.Context, readers *sync.WaitGroup) (err error) 
 	}
 	in.job.mutex.Lock()
 	in.reader = reader
+	trial := in.job.trial
 	in.job.mutex.Unlock()
 	readers.Go(func() {
-		if in.sorted {
+		if in.sorted && trial == nil {
 			in.sortAll(ctx)
 		} else {
 			in.decodeAll(ctx, in.pieces, nil)
@@ -253,6 +257,8 @@ func (in *input) take(p *piece) {
 	case errors.Is(p.err, context.Canceled):
 	case p.err != nil:
 		in.job.abort(fmt.Errorf("%s: %w", in.source.Name, p.err))
+	case in.sorted && in.job.trial != nil && !in.continues(p.rows.Batch):
+		in.job.abort(errDistrust)
 	default:
 		for _, bad := range p.rows.Bad {
 			at := in.lanes[0].newest

@@ -49,6 +49,9 @@ type parcel struct {
 }
 
 func (j *Job) planOutlets() error {
+	for _, o := range j.outlets {
+		o.results = nil
+	}
 	for _, output := range j.config.Plan.Outputs {
 		shape := contract.Shape{Query: output.Name, Columns: output.Node.Columns, Bundles: output.Bundles, Changes: output.Changes, Ordered: output.Ordered}
 		o, r, err := j.resultsFor(output, output.Destination, shape)
@@ -86,8 +89,11 @@ func (j *Job) resultsFor(output *plan.Output, endpoint *plan.Endpoint, shape con
 	return j.outlets[at], r, nil
 }
 
-// open starts the sink. Once stopped ends, deliveries have only a little longer.
-func (o *outlet) open(ctx, stopped context.Context) (err error) {
+// open starts the sink, unless an earlier attempt has. Once ctx ends, deliveries have only a little longer.
+func (o *outlet) open(ctx context.Context) (err error) {
+	if o.sink != nil {
+		return nil
+	}
 	var shapes []contract.Shape
 	for _, r := range o.results {
 		shapes = append(shapes, r.shape)
@@ -98,7 +104,7 @@ func (o *outlet) open(ctx, stopped context.Context) (err error) {
 	}
 	o.queue, o.delivered = make(chan *parcel, o.job.workers.depth()), make(chan struct{})
 	o.delivering, o.giveUp = context.WithCancel(context.WithoutCancel(ctx))
-	context.AfterFunc(stopped, func() { time.AfterFunc(stopGrace, o.giveUp) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, o.giveUp) })
 	go o.deliver()
 	return nil
 }
@@ -147,13 +153,18 @@ func (o *outlet) flush() {
 	}
 }
 
+func (r *results) emptyBatch() *column.Batch {
+	b, _ := r.spare.Get().(*column.Batch)
+	if b == nil {
+		return column.NewBatch(r.types)
+	}
+	b.Reset()
+	return b
+}
+
 // detach takes the first rows away.
 func (r *results) detach(n int) *column.Batch {
-	other, _ := r.spare.Get().(*column.Batch)
-	if other == nil {
-		other = column.NewBatch(r.types)
-	}
-	other.Reset()
+	other := r.emptyBatch()
 	other.AppendRange(r.rows, n, r.rows.Len())
 	r.rows.Truncate(n)
 	r.rows, other = other, r.rows
@@ -161,14 +172,31 @@ func (r *results) detach(n int) *column.Batch {
 }
 
 func (o *outlet) send(parts []contract.Part) {
+	if o.job.trial != nil {
+		o.job.withhold(o, parts)
+	} else {
+		o.encode(parts, func() error { return nil })
+	}
+}
+
+// encode queues parts for delivery. A worker first calls fill, and then encodes them.
+func (o *outlet) encode(parts []contract.Part, fill func() error) {
 	p := &parcel{done: make(chan struct{})}
 	o.job.workers.start(p.done, func() {
-		p.delivery = o.sink.Encode(parts)
-		for _, part := range parts {
-			o.results[part.Shape].spare.Put(part.Batch)
+		if err := fill(); err != nil {
+			p.delivery = func(context.Context) error { return err }
+			return
 		}
+		p.delivery = o.sink.Encode(parts)
+		o.recycle(parts)
 	})
 	o.queue <- p
+}
+
+func (o *outlet) recycle(parts []contract.Part) {
+	for _, part := range parts {
+		o.results[part.Shape].spare.Put(part.Batch)
+	}
 }
 
 // close waits until all that was sent is safe.

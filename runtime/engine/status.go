@@ -4,6 +4,7 @@ import (
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/operator"
 )
 
 // SourceStatus is how far one source has been read.
@@ -13,6 +14,8 @@ type SourceStatus struct {
 	Reader    contract.Reader
 	Rows, Bad int64
 	Live      bool
+	// Newest is the time of the latest row that has entered the plan, or column.Dawn.
+	Newest int64
 	// Sorting says that the whole input is being read, to put it in order.
 	Sorting bool
 	// Stopped says that the source is idle after a replay, so that its time stands still.
@@ -34,7 +37,8 @@ func (j *Job) Sources() []SourceStatus {
 	defer j.mutex.Unlock()
 	var all []SourceStatus
 	for _, in := range j.inputs {
-		status := SourceStatus{Source: in.source, Reader: in.reader, Rows: in.read.Load(), Bad: in.bad.Load(), Live: in.live, Sorting: in.sorting.Load()}
+		status := SourceStatus{Source: in.source, Reader: in.reader, Rows: in.read.Load(), Bad: in.bad.Load(), Live: in.live, Sorting: in.sorting.Load() || in.sorted && j.trial != nil && !j.trial.passed}
+		status.Newest = in.lanes[0].shownNewest.Load()
 		watched := in.lanes[0]
 		for _, l := range in.lanes {
 			if l.mode == reordered {
@@ -60,9 +64,19 @@ type NodeStatus struct {
 
 // Node says how far one of the plan's nodes is. Any goroutine may call it.
 func (j *Job) Node(n *plan.Node) NodeStatus {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
 	status := NodeStatus{Until: column.Dawn}
 	status.Rows, status.Until = j.graph.Count(n)
 	return status
+}
+
+// LastBadRow returns the latest bad row, or nil. Any goroutine may call it.
+func (j *Job) LastBadRow() *contract.BadRow { return j.lastBad.Load() }
+
+// Listen lends a receiver the rows of one of the plan's nodes, on the job's goroutine. It is called before Run.
+func (j *Job) Listen(n *plan.Node, receiver func(*column.Batch)) {
+	j.graph.Listen(n, func(rows *column.Batch, _ operator.Progress) { receiver(rows) })
 }
 
 // Plan returns what the job runs.

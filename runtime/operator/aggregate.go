@@ -67,6 +67,7 @@ func (g *grouper) Eager() bool { return !g.sequenced }
 func (g *grouper) Run(in []*column.Batch, p Progress, out *Output) {
 	b := in[0]
 	g.keys.Read(b)
+	g.groups.Prefetch(g.keys)
 	if len(in) > 1 && in[1].Len() > 0 && g.groups.Len() == 0 && (b.Len() == 0 || in[1].Steps[0].Compare(b.Steps[0]) < 0) {
 		g.open = in[1].Steps[0]
 		g.touch(loadKeys(Numbers(0), &g.groups, 0)[0], 0, out)

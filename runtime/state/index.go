@@ -28,6 +28,8 @@ type Index[V any] struct {
 	free   []int32
 	size   int
 	arena  column.Arena
+	// prefetched only keeps the compiler from dropping the loads.
+	prefetched int32
 }
 
 type entry struct {
@@ -48,6 +50,21 @@ func (x *Index[V]) probe(keys *Keys, row int) *entry {
 			return e
 		}
 	}
+}
+
+// cachedEntries is about how large a table can be and still stay in the processor's cache.
+const cachedEntries = 1 << 14
+
+// Prefetch loads the places of some keys into the cache. These loads overlap, where those of Find and Add would wait in turn.
+func (x *Index[V]) Prefetch(keys *Keys) {
+	if len(x.table) <= cachedEntries {
+		return
+	}
+	var seen int32
+	for _, w := range keys.words {
+		seen += x.table[w.hash()>>(x.shift&63)].id
+	}
+	x.prefetched = seen
 }
 
 // Find returns the number of a row's key, or None.
