@@ -26,15 +26,27 @@ const (
 
 // NewJob prepares queries to run. It connects to nothing.
 func (s *Session) NewJob(printer Printer, queries ...*Query) (*Job, error) {
+	return s.jobOf(printer, s.finish(printer, queries))
+}
+
+func (s *Session) finish(printer Printer, queries []*Query) *plan.Graph {
 	var outputs []*plan.Output
 	for _, q := range queries {
 		outputs = append(outputs, &q.Output)
 	}
-	graph := planner.Finish(outputs, planner.Running{Trace: printer.Trace, Interactive: s.options.Mode == Interactive})
+	return planner.Finish(outputs, planner.Running{Trace: printer.Trace, Interactive: s.options.Mode == Interactive})
+}
+
+func (s *Session) jobOf(printer Printer, graph *plan.Graph) (*Job, error) {
 	sources := s.sourcesOf(graph)
 	return engine.New(engine.Config{Plan: graph, Sources: sources, WholeInstants: printer.Trace,
 		Workers: s.options.Workers, Shards: (s.options.Workers + workersPerShard - 1) / workersPerShard,
-		LastInstant: s.clock.virtualTime(), Notify: s.options.Notify, BadRow: s.badRow,
+		LastInstant: s.clock.virtualTime(), Notify: s.options.Notify,
+		BadRow: func(bad BadRow) {
+			if s.badRow(bad); printer.BadRow != nil {
+				printer.BadRow(bad)
+			}
+		},
 		Destination: func(_ *plan.Output, endpoint *plan.Endpoint) (contract.Destination, string, error) {
 			if endpoint == nil || s.options.Mode == Offline {
 				return printer.Destination, "", nil

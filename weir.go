@@ -59,12 +59,14 @@ type Printer struct {
 	contract.Destination
 	// Trace asks for whole instants, and for finite input in order of time.
 	Trace bool
+	// BadRow, if set, is told of the bad rows of this printer's job alone.
+	BadRow func(BadRow)
 }
 
 // NewPrinter writes rows as table, jsonl, csv or trace.
 func NewPrinter(format string, w io.Writer) (Printer, error) {
 	destination, err := codec.NewPrinter(format, w)
-	return Printer{destination, format == "trace"}, err
+	return Printer{Destination: destination, Trace: format == "trace"}, err
 }
 
 // Run compiles scripts as one, and runs them until their input or ctx ends. It returns the number of bad rows.

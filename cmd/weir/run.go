@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/pprof"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -131,7 +132,12 @@ func (f runFlags) run(scripts []weir.Script) error {
 	// Without this a closed pipe ends the process before other destinations have their rows.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	r := &runner{format: f.format(), results: standardOutput{}, messages: os.Stderr}
+	r := &runner{format: f.format(), results: standardOutput{}, messages: os.Stderr, screen: statusScreen()}
+	if r.screen != nil {
+		if r.messages = r.screen; display.IsTerminal(os.Stdout) {
+			r.results = r.screen
+		}
+	}
 	r.badRows = &display.BadRows{Say: r.say}
 	err := r.run(ctx, weir.Options{Parameters: f.parameter, Workers: f.Workers, Stdout: r.results, Notify: r.say, BadRow: r.badRows.Add}, scripts)
 	if total := r.badRows.Summary(); total != "" {
@@ -148,6 +154,8 @@ type runner struct {
 	format            string
 	results, messages io.Writer
 	badRows           *display.BadRows
+	// screen is nil where there is no status line.
+	screen *display.Screen
 }
 
 func (r *runner) say(message string) {
@@ -175,11 +183,32 @@ func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.S
 	if err := r.printReports(compiled.Reports); err != nil {
 		return err
 	}
-	err = job.Run(ctx)
-	if ctx.Err() != nil && !slices.ContainsFunc(job.Sources(), func(s weir.SourceStatus) bool { return s.Live }) {
+	if err := r.runJob(ctx, job); err != nil {
+		return err
+	}
+	if ctx.Err() != nil && !weir.ProgressOf(job).Live {
 		r.say("stopped before the end of the input, so the result is not complete")
 	}
-	return err
+	var answers []*weir.Report
+	for _, q := range compiled.Why {
+		answers = append(answers, weir.Why(job, slices.Index(compiled.Queries, q)).Report())
+	}
+	return r.printReports(answers)
+}
+
+func (r *runner) runJob(ctx context.Context, job *weir.Job) error {
+	watching, stop := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	defer stop()
+	watcher.Go(func() {
+		if r.screen != nil {
+			showStatus(watching, r.screen, job)
+		} else {
+			explainSilence(watching, job, r.say)
+		}
+	})
+	return job.Run(ctx)
 }
 
 // printReports keeps reports out of a trace, which holds only rows that have a time.

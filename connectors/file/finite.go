@@ -19,6 +19,7 @@ import (
 // stored is a file that can be read from its start any number of times.
 type stored struct {
 	name string
+	size int64
 	open func() (io.ReadCloser, error)
 }
 
@@ -29,7 +30,10 @@ func (o *origin) listFiles() ([]stored, error) {
 	}
 	files := make([]stored, len(paths))
 	for i, path := range paths {
-		files[i] = stored{o.nameOf(path), func() (io.ReadCloser, error) { return os.Open(path) }}
+		files[i] = stored{name: o.nameOf(path), open: func() (io.ReadCloser, error) { return os.Open(path) }}
+		if info, err := os.Stat(path); err == nil {
+			files[i].size = info.Size()
+		}
 	}
 	return files, err
 }
@@ -50,7 +54,7 @@ func (o *origin) standardInput(stdin *os.File) (contract.Source, error) {
 	if err != nil {
 		return nil, pathError(name, err)
 	}
-	file := stored{name, func() (io.ReadCloser, error) {
+	file := stored{name, info.Size() - start, func() (io.ReadCloser, error) {
 		return io.NopCloser(io.NewSectionReader(stdin, start, math.MaxInt64-start)), nil
 	}}
 	return &finiteSource{origin: o, list: func() ([]stored, error) { return []stored{file}, nil }}, nil
@@ -125,7 +129,7 @@ func (s *finiteSource) Open(_ context.Context, request contract.Request) (contra
 	}
 	r := &finiteReader{origin: s.origin, files: files, declared: declaredNames(request), decoder: codec.NewDecoder(s.settings, request)}
 	r.decoder.FromStart = r.again()
-	return r, nil
+	return measured(r), nil
 }
 
 type finiteReader struct {

@@ -40,6 +40,9 @@ type partition struct {
 	leader string
 	// busy gives the partition to one fetcher, and with it the fields below.
 	busy bool
+	// backlog runs from the first offset fetched to the end, and reached is the next one to fetch.
+	backlog span
+	reached int64
 
 	// left is what remains to be read. It starts at earliest in a partition that has just been found.
 	left      span
@@ -294,6 +297,7 @@ func (c *consumer) fetch(leader string, partitions []*partition) (wait time.Dura
 func (c *consumer) handOn(partitions []*partition, reply *fetched) {
 	c.mutex.Lock()
 	partitions = slices.DeleteFunc(partitions, func(p *partition) bool {
+		p.measure(reply.partitions[p.index].end)
 		held := c.paused[p.index] && p.atEnd && reply.partitions[p.index].end > p.left.from
 		p.atEnd = p.atEnd && !held
 		return held

@@ -97,6 +97,12 @@ type Pauser interface {
 	Pause(partition int, paused bool)
 }
 
+// Measurer is a Reader that knows how much of the input that exists now it has read, in a unit of
+// its own. Any goroutine may call Measure.
+type Measurer interface {
+	Measure() (done, total int64)
+}
+
 // Piece is some input of one partition, or news about one.
 type Piece struct {
 	Partition int

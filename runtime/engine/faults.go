@@ -131,6 +131,7 @@ func (f *faults) report(source *plan.Source, bad contract.BadRow, at int64) bool
 
 func (j *Job) tellBadRow(bad contract.BadRow) {
 	j.badRows.Add(1)
+	j.lastBad.Store(&bad)
 	j.config.BadRow(bad)
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir-cql/weir/lang"
@@ -39,6 +40,8 @@ type lane struct {
 	// progress is what the graph has been told, and newest is the latest row's time.
 	progress operator.Progress
 	newest   int64
+	// shownNewest is newest, for other goroutines.
+	shownNewest atomic.Int64
 
 	kept  *column.Batch
 	rows  []int32
@@ -61,6 +64,7 @@ func newLane(in *input, scan *plan.Node, wanted plan.Order) *lane {
 		ownTime: source.TimeColumn != plan.NoColumn, loading: source.Table && source.Kind == plan.AddressSource,
 		progress: operator.Progress{Until: column.Dawn, Horizon: column.Dawn},
 		waiting:  order.NewMerger(scan.Types()), kept: column.NewBatch(scan.Types())}
+	l.shownNewest.Store(column.Dawn)
 	scripted := source.Kind == plan.FeedSource || source.Kind == plan.ErrorSource
 	l.clocked = in.live && !scripted && !l.ownTime && !in.from.Traits().Timed
 	switch {
@@ -214,6 +218,7 @@ func (l *lane) push(b *column.Batch) {
 		rows := l.slice.View(b, from, min(from+l.job.config.BatchRows, b.Len()))
 		last := rows.Steps[rows.Len()-1].Time
 		l.newest = max(l.newest, last)
+		l.shownNewest.Store(l.newest)
 		if l.mode == unordered {
 			l.progress.Horizon = column.Forever
 		} else {

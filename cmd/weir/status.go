@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/weir-cql/weir"
+	"github.com/weir-cql/weir/cmd/weir/display"
+)
+
+// statusScreen returns the terminal for a status line, or nil. A program at the far end of a pipe
+// may print on the same terminal, so then there is none.
+func statusScreen() *display.Screen {
+	info, err := os.Stdout.Stat()
+	if err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 || !display.Capable(os.Stderr) {
+		return nil
+	}
+	if other, err := os.Stderr.Stat(); display.IsTerminal(os.Stdout) && (err != nil || !os.SameFile(info, other)) {
+		return nil
+	}
+	return display.NewScreen(os.Stderr)
+}
+
+// showStatus keeps the status line up to date until ctx ends. A quick job never shows one.
+func showStatus(ctx context.Context, screen *display.Screen, job *weir.Job) {
+	defer screen.SetFooter()
+	meter := display.NewMeter(job)
+	for pause(ctx, 3*display.Frame) {
+		meter.Look()
+		screen.SetFooter(meter.Footer(screen, meter.Silent())...)
+	}
+}
+
+// explainSilence says once, for a log, why the queries of a live job have given nothing yet.
+func explainSilence(ctx context.Context, job *weir.Job, say func(string)) {
+	if !pause(ctx, 2*display.Silence) || !weir.ProgressOf(job).Live {
+		return
+	}
+	for query, output := range job.Plan().Outputs {
+		if job.Node(output.Node).Rows == 0 {
+			say("no result yet. " + display.SilenceOf(job, query))
+		}
+	}
+}
+
+// pause reports whether ctx has outlasted a wait.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
+}

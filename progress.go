@@ -1,0 +1,83 @@
+package weir
+
+import (
+	"slices"
+
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/engine"
+)
+
+// Progress is how far a job has come.
+type Progress struct {
+	RowsIn, RowsOut, BadRows int64
+	// EventTime is that of the newest row of the source that is furthest behind, or column.Dawn.
+	EventTime int64
+	// Live says that the input may never end, and Current that its time should keep up with the clock.
+	Live, Current bool
+	// Sorting says that a finite source is being read whole, before any of it is used.
+	Sorting bool
+	// Done is the part of the files or the backlog that has been worked through, if Measured.
+	Done     float64
+	Measured bool
+}
+
+// ProgressOf looks at a job. Any goroutine may call it.
+func ProgressOf(job *Job) Progress {
+	p := Progress{BadRows: job.BadRows(), EventTime: column.Forever, Done: 1}
+	for _, output := range job.Plan().Outputs {
+		p.RowsOut += job.Node(output.Node).Rows
+	}
+	for _, s := range job.Sources() {
+		p.Live, p.Sorting = p.Live || s.Live, p.Sorting || s.Sorting
+		if s.Source.Kind != plan.UnitSource {
+			p.RowsIn += s.Rows
+		}
+		if s.Newest > plan.Beginning && !s.Source.Untimed() && !s.Source.Table {
+			p.EventTime = min(p.EventTime, s.Newest)
+			p.Current = p.Current || s.Live && s.Source.Kind == plan.AddressSource
+		}
+		if done, ok := partDone(job, s); ok {
+			p.Done, p.Measured = min(p.Done, done), true
+		}
+	}
+	if p.EventTime == column.Forever {
+		p.EventTime = column.Dawn
+	}
+	return p
+}
+
+// smallestBacklog keeps a live source that is only a fetch behind from showing progress.
+const smallestBacklog = 20_000
+
+func partDone(job *Job, s engine.SourceStatus) (part float64, measured bool) {
+	measurer, ok := s.Reader.(contract.Measurer)
+	if !ok {
+		return 0, false
+	}
+	done, total := measurer.Measure()
+	if total == 0 || s.Live && (total-done < smallestBacklog || caughtUp(s)) {
+		return 0, false
+	}
+	part = float64(done) / float64(total)
+	// After sorting, all has been read and none of it used.
+	if scan := scanOf(job.Plan().Nodes, s.Source); !s.Live && !s.Sorting && s.Rows > 0 {
+		part *= min(float64(job.Node(scan).Rows)/float64(s.Rows), 1)
+	}
+	return part, true
+}
+
+func caughtUp(s engine.SourceStatus) bool {
+	return len(s.Partitions) > 0 && !slices.ContainsFunc(s.Partitions, func(p engine.PartitionStatus) bool { return !p.CaughtUp })
+}
+
+// scanOf returns the first of some nodes that reads a source, or nil.
+func scanOf(nodes []*plan.Node, source *plan.Source) *plan.Node {
+	for _, n := range nodes {
+		if scan, ok := n.Op.(*plan.Scan); ok && scan.Source == source {
+			return n
+		}
+	}
+	return nil
+}
