@@ -227,7 +227,7 @@ func (s *Session) insert(source *plan.Source, rows []planner.Row) (err error) {
 		if !source.Table {
 			s.clock.newest = max(s.clock.newest, times[i])
 		}
-		step := column.Step{Time: times[i], Seq: s.moment.Statement << operator.StatementShift}
+		step := column.Step{Time: times[i], Seq: operator.InsertedSeq(s.moment.Statement, i)}
 		s.feed(source).Add(step, s.clock.virtualTime(), row.At.Where(), values[i])
 	}
 	return nil

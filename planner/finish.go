@@ -125,7 +125,9 @@ func prune(graph *plan.Graph) {
 		}
 		n.Op.Needs(used[n], needed)
 		if keepsBadRows && canFail(n) {
-			plan.Mark(needed[0], sequenceOf(len(needed[0]))...)
+			for c, read := range needed[0] {
+				needed[0][c] = read || n.Inputs[0].Columns[c].Name != elementTime
+			}
 		}
 		n.Reads = make([][]lang.Type, len(n.Inputs))
 		for i, input := range n.Inputs {

@@ -119,8 +119,8 @@ func (n *number) Save() []*column.Batch       { return []*column.Batch{Numbers(n
 func (n *number) Load(tables []*column.Batch) { n.count = NumbersOf(tables[0])[0] }
 
 // sequence gives every event a step of its own, after its instant's step 0, in which rows expire.
-// A number that an event already has is kept where it can be, so that the events that a query
-// derives from it still sort beside it.
+// The step is just after any that the event already has, so that what a query derives from an
+// inserted event sorts between that event and the next.
 type sequence struct {
 	own int
 	cursors
@@ -136,7 +136,7 @@ func (s *sequence) Run(in []*column.Batch, _ Progress, out *Output) {
 		}
 		for i := range in {
 			for row := s.from[i]; row < s.to[i]; row++ {
-				last.Seq = max(last.Seq+1, s.step.Seq)
+				last.Seq = max(last.Seq, s.step.Seq) + 1
 				if i == s.own {
 					events.Steps[row] = last
 				}
@@ -156,12 +156,18 @@ type gate struct {
 func (g *gate) Run(in []*column.Batch, _ Progress, out *Output) {
 	g.rows = g.rows[:0]
 	for row, step := range in[0].Steps {
-		if statement := step.Seq >> StatementShift; statement == 0 || g.From <= statement && statement < g.To {
+		if statement := step.Seq >> statementShift; statement == 0 || g.From <= statement && statement < g.To {
 			g.rows = append(g.rows, int32(row))
 		}
 	}
 	sendRows(out, in[0], g.rows)
 }
 
-// StatementShift is where an inserted row's Seq has the number of its statement, counted from 1.
-const StatementShift = 24
+// An inserted row's Seq has the number of its statement, and below that its own, with room for derived events.
+const (
+	statementShift = 36
+	rowShift       = 12
+)
+
+// InsertedSeq returns the Seq of a row of a statement. Statements count from 1.
+func InsertedSeq(statement int64, row int) int64 { return statement<<statementShift + int64(row)<<rowShift }

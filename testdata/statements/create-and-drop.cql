@@ -1,0 +1,13 @@
+-- A query sees the rows from the instant at which it is created to the statement that drops it.
+INCLUDE 'declarations.cql';
+CREATE STREAM IF NOT EXISTS s (other VARCHAR);
+CREATE QUERY early AS SELECT COUNT(*) AS n FROM s [RANGE 10];
+AT 1000 INSERT INTO s VALUES (1);
+AT 2000 INSERT INTO s VALUES (2);
+CREATE QUERY late AS SELECT v FROM s;
+DROP QUERY early;
+INSERT INTO s VALUES (3);
+ADVANCE TIME BY 1 SECOND;
+CREATE OR REPLACE QUERY late AS SELECT -v AS v FROM s;
+AT 4000 INSERT INTO s VALUES (4);
+ADVANCE TIME TO 20000;
