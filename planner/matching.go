@@ -114,17 +114,19 @@ func (p *eventPattern) part(ast *lang.EventPattern, earlier []field, negations i
 	switch ast.Kind {
 	case lang.EventWithin:
 		p.needTimes(ast.Within)
-		part.Within, part.Absence = positiveDuration(ast.Within), p.negative(part.Operands[0])
+		part.Within, part.Absence = positiveDuration(ast.Within), p.op.Parts[part.Operands[0]].Negative
 		part.Idle = !slices.ContainsFunc(p.op.Parts[number+1:], func(inner plan.Part) bool {
 			return inner.Kind == lang.EventWithin || inner.Kind == lang.EventNot
 		})
+	case lang.EventAnd, lang.EventOr:
+		part.Negative = p.allOperands(part, func(operand int32) bool { return p.op.Parts[operand].Negative })
 	case lang.EventEvery, lang.EventNot:
 		if p.matchesAtOnce(part.Operands[0]) {
 			fail(lang.ErrorAt(ast.Operands[0], "this matches as soon as it starts, so it cannot stand after EVERY or NOT").
 				WithHint("NOT needs an end: write (NOT x) WITHIN d, or p AND NOT x"))
 		}
 		if ast.Kind == lang.EventNot {
-			bound = nil
+			part.Negative, bound = true, nil
 		}
 	}
 	p.op.Parts[number] = part
@@ -133,12 +135,6 @@ func (p *eventPattern) part(ast *lang.EventPattern, earlier []field, negations i
 
 func (p *eventPattern) allOperands(part plan.Part, test func(int32) bool) bool {
 	return !slices.ContainsFunc(part.Operands, func(operand int32) bool { return !test(operand) })
-}
-
-// negative reports whether a part only says what must not come.
-func (p *eventPattern) negative(number int32) bool {
-	part := p.op.Parts[number]
-	return part.Kind == lang.EventNot || (part.Kind == lang.EventAnd || part.Kind == lang.EventOr) && p.allOperands(part, p.negative)
 }
 
 func (p *eventPattern) matchesAtOnce(number int32) bool {

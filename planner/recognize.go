@@ -18,6 +18,8 @@ type recognition struct {
 	// setNames names the sets after plan.EveryRow: first each variable alone, then the subsets.
 	setNames []string
 	setOf    map[string]int
+	// before has, for each position, those that lead to it.
+	before [][]int32
 }
 
 // recognize plans the matches in a stream, which are then read as its arrivals are.
@@ -29,6 +31,7 @@ func (q *query) recognize(r relation, ast *lang.Recognize) relation {
 	c.op.Keys = q.keyColumns(&c.input, ast.PartitionBy)
 	c.declare()
 	c.op.Positions = c.automaton()
+	c.before = plan.Before(c.op.Positions)
 	c.skip()
 	for _, d := range ast.Defines {
 		c.define(d)

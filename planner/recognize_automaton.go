@@ -249,3 +249,32 @@ func (a *automaton) unambiguous() []plan.Position {
 	}
 	return joined
 }
+
+// distance returns how many rows before a variable's row the last row of a set lies, if that is fixed and small.
+func (c *recognition) distance(variable, set int) (back int, fixed bool) {
+	const farthest, mostPositions = 16, 1000
+	members := c.op.Sets[set]
+	if members[variable] || len(c.op.Positions) > mostPositions {
+		return 0, members[variable]
+	}
+	var layer []int32
+	for id, position := range c.op.Positions {
+		if int32(id) > plan.FirstStart && int(position.Variable) == variable {
+			layer = append(layer, int32(id))
+		}
+	}
+	for back = 1; back <= farthest; back++ {
+		var earlier []int32
+		for _, id := range layer {
+			earlier = append(earlier, c.before[id]...)
+		}
+		if layer = slices.Compact(slices.Sorted(slices.Values(earlier))); len(layer) == 0 || layer[0] <= plan.FirstStart {
+			break
+		}
+		others := slices.DeleteFunc(slices.Clone(layer), func(id int32) bool { return members[c.op.Positions[id].Variable] })
+		if len(others) < len(layer) {
+			return back, len(others) == 0
+		}
+	}
+	return 0, false
+}

@@ -83,10 +83,13 @@ func (n *navigator) rowOf(set int) plan.Term {
 	return n.simplified(plan.Term{Set: set})
 }
 
-// simplified uses that, in a condition, the last row of a set with its variable is the current row.
+// simplified counts from the current row where it can, as such terms are read for whole batches.
 func (n *navigator) simplified(t plan.Term) plan.Term {
-	if n.defining != notDefining && !t.First && t.Skip == 0 && n.pattern.op.Sets[t.Set][n.defining] {
-		t.Set = plan.EveryRow
+	if n.defining == notDefining || t.First || t.Skip > 0 {
+		return t
+	}
+	if back, fixed := n.pattern.distance(n.defining, t.Set); fixed {
+		t.Set, t.Shift, t.Inside = plan.EveryRow, t.Shift-back, back
 	}
 	return t
 }
@@ -156,6 +159,7 @@ func (n *navigator) classifierSet(c *lang.Call) int {
 
 func (n *navigator) classifier(c *lang.Call) *plan.Expr {
 	t := n.rowOf(n.classifierSet(c))
+	t.Inside = 0
 	t.Kind, t.Type = plan.LabelTerm, lang.Varchar.Type()
 	switch {
 	case t.Shift == 0 || n.defining == notDefining && !n.aggregating:

@@ -56,6 +56,17 @@ type Position struct {
 	Next []int32
 }
 
+// Before lists, for each position, those that lead to it.
+func Before(positions []Position) [][]int32 {
+	before := make([][]int32, len(positions))
+	for id, position := range positions {
+		for _, next := range position.Next {
+			before[next] = append(before[next], int32(id))
+		}
+	}
+	return before
+}
+
 // Variable is a pattern variable with its DEFINE. Its expressions read Terms.
 type Variable struct {
 	Name  string
@@ -93,6 +104,8 @@ type Term struct {
 	Set         int
 	First       bool
 	Skip, Shift int
+	// Inside says how many of the rows that Shift goes back are sure to be in the match.
+	Inside int
 	// Final looks at the whole match, and not only as far as the current row.
 	Final  bool
 	Column int
@@ -143,7 +156,7 @@ func (r *Recognize) Defined() []Term {
 // Behind returns how many rows before a match it may read.
 func (r *Recognize) Behind() int {
 	behind := 0
-	VisitTerms(slices.Concat(r.Terms, r.Defined()), func(t *Term) { behind = max(behind, -t.Shift) })
+	VisitTerms(slices.Concat(r.Terms, r.Defined()), func(t *Term) { behind = max(behind, -t.Shift-t.Inside) })
 	return behind
 }
 
@@ -204,7 +217,9 @@ type Part struct {
 	Operands []int32
 	Source   int
 	Within   int64
-	// Absence makes a WITHIN match at its end, if its operand has not failed.
+	// Negative says that the part only tells what must not come. It holds from its start until it fails.
+	Negative bool
+	// Absence makes a WITHIN of such a part match at its end.
 	Absence bool
 	// Idle says that only events move a WITHIN's operand: it has no WITHIN or NOT in it.
 	Idle bool

@@ -11,6 +11,10 @@ import (
 
 // advance feeds a key's rows to the automaton and concludes its attempts, oldest first, until it must wait.
 func (r *recognizer) advance(p *partition) {
+	if r.shortcuts != nil && p.trellis == nil && r.cutShort(p) {
+		return
+	}
+	p.walked = 0
 	for p.head < p.arrived {
 		t := p.trellis
 		if t == nil || p.head >= t.seeded && p.head > t.base {
@@ -123,13 +127,13 @@ func (r *recognizer) ring(p *partition) bool {
 			r.giveAll(p, t, row, r.limits.ending)
 		default:
 			r.firstMarked(t, held.start)
-			r.give(p, row)
+			r.give(p, r.matchAt(p, row, r.path))
 			for skipped := r.resume(p, row) - 1; skipped > row; skipped-- {
 				p.rows.Items()[skipped].flags |= rowDone
 			}
 		}
 	}
-	return len(r.found) > 0
+	return slices.ContainsFunc(r.found, func(row int32) bool { return p.rows.Items()[row].flags&rowDone == 0 })
 }
 
 // conclude gives the path as the match of the oldest attempt, and skips on. It reports false if
@@ -138,7 +142,7 @@ func (r *recognizer) conclude(p *partition) bool {
 	if r.measures.ahead > 0 && !r.ended && r.measures.waits(r.matchAt(p, p.head, r.path)) {
 		return false
 	}
-	r.give(p, p.head)
+	r.give(p, r.matchAt(p, p.head, r.path))
 	if p.head = r.resume(p, p.head); r.renumbers {
 		r.release(p)
 	}
@@ -147,11 +151,20 @@ func (r *recognizer) conclude(p *partition) bool {
 
 // resume returns the row at which the search goes on after the path, which starts at a row.
 func (r *recognizer) resume(p *partition, start int32) int32 {
-	past := start + int32(len(r.path))
-	if len(r.path) == 0 || r.Skip == lang.SkipToNextRow {
-		return start + 1
+	skip, problem := r.skip()
+	if problem != "" {
+		r.fail(p, start, "AFTER MATCH SKIP cannot go to "+r.SkipName+", which "+problem)
+	}
+	return start + skip
+}
+
+// skip returns how far after the path's start the search goes on. A skip with a problem goes past the last row.
+func (r *recognizer) skip() (rows int32, problem string) {
+	past := int32(len(r.path))
+	if past == 0 || r.Skip == lang.SkipToNextRow {
+		return 1, ""
 	} else if r.Skip == lang.SkipPastLastRow {
-		return past
+		return past, ""
 	}
 	members, at, step := r.Sets[r.SkipSet], 0, 1
 	if r.Skip == lang.SkipToLast {
@@ -161,28 +174,27 @@ func (r *recognizer) resume(p *partition, start int32) int32 {
 	}
 	switch {
 	case at == 0:
-		r.fail(p, start, "AFTER MATCH SKIP cannot go to "+r.SkipName+", which is the first row of the match")
+		return past, "is the first row of the match"
 	case at < 0 || at == len(r.path):
-		r.fail(p, start, "AFTER MATCH SKIP cannot go to "+r.SkipName+", which has no row in the match")
-	default:
-		return start + int32(at)
+		return past, "has no row in the match"
 	}
-	return past
+	return int32(at), ""
 }
 
 func (r *recognizer) matchAt(p *partition, start int32, path []int32) *match {
 	m := &r.measures.match
-	m.rows, m.start, m.path, m.number, m.at, m.rank = p.rows.Items()[:p.arrived], start, path, p.matches, r.now, r.rank
+	m.rows, m.start, m.path, m.sets, m.at, m.rank = p.rows.Items()[:p.arrived], start, path, nil, r.now, r.rank
 	return m
 }
 
-// give emits the path as a match that starts at a row.
-func (r *recognizer) give(p *partition, start int32) {
+// give numbers a match and emits it.
+func (r *recognizer) give(p *partition, found *match) {
 	p.matches++
-	r.measures.add(r.matchAt(p, start, r.path))
+	found.number = p.matches
+	r.measures.add(found)
 	if r.Rows == lang.AllRowsWithUnmatched {
-		for i := range int32(max(len(r.path), 1)) {
-			p.rows.Items()[start+i].flags |= rowMatched
+		for i := range int32(max(len(found.path), 1)) {
+			p.rows.Items()[found.start+i].flags |= rowMatched
 		}
 	}
 	r.sendIfFull()
@@ -204,7 +216,7 @@ func (r *recognizer) giveSettled(p *partition, t *trellis) {
 		held := &p.rows.Items()[row]
 		held.flags |= rowDone
 		r.follow(t, held.start)
-		r.give(p, row)
+		r.give(p, r.matchAt(p, row, r.path))
 	}
 }
 
@@ -234,7 +246,7 @@ func (r *recognizer) giveAll(p *partition, t *trellis, start int32, room int) in
 			r.fail(p, t.fed-1, fmt.Sprintf("more than %d matches end at this row, and the rest are dropped", r.limits.ending))
 			break
 		}
-		r.give(p, start)
+		r.give(p, r.matchAt(p, start, r.path))
 	}
 	return room
 }

@@ -120,7 +120,7 @@ func TestLongRunsShareTheirStates(t *testing.T) {
 		"PATTERN (A+ B) DEFINE B AS v < PREV(v)",
 		"AFTER MATCH SKIP TO NEXT ROW PATTERN ((A | C)* C* B) DEFINE B AS v < PREV(v)",
 		"ALL MATCHES PATTERN (A+ B) DEFINE B AS v < PREV(v)",
-		"PATTERN (A+ B) WITHIN 1 HOUR DEFINE B AS v < A.v",
+		"PATTERN (A+ C? B) WITHIN 1 HOUR DEFINE B AS v < A.v",
 		"PATTERN (A C* B) DEFINE B AS v < A.v",
 	} {
 		d := newDriver(t, recognizing("MEASURES COUNT(*) n "+clauses))
@@ -137,7 +137,7 @@ func TestIdleKeysHoldOnlyWhatPrevReads(t *testing.T) {
 		keys, rows int
 	}{
 		{"PATTERN (A B) DEFINE A AS v = 7", 0, 0},
-		{"PATTERN (A B) DEFINE A AS v = 0", 0, 0},
+		{"PATTERN (A B) DEFINE A AS v = 0, B AS v > A.v", 0, 0},
 		{"PATTERN (A B+ C) WITHIN 1 SECOND DEFINE C AS v = 7", 0, 0},
 		{"PATTERN (A B) DEFINE A AS v < PREV(v, 2)", 100, 200},
 	} {

@@ -93,7 +93,7 @@ func (r *recognizer) feed(p *partition, t *trellis) {
 	case r.Deadline != plan.NoDeadline:
 		r.mark(t, p.head) // The stamp stays, so a deadline finds the best match so far.
 	}
-	if t.width() > r.limits.width || len(t.nodes) > r.limits.size {
+	if t.width() > r.limits.width || len(t.nodes) > r.limits.size || len(t.edges) > 2*r.limits.size {
 		r.overflow(p, t)
 	}
 }

@@ -72,7 +72,7 @@ var manners = []manner{{1000, 1, false}, {1, 1, false}, {3, 3, false}, {1, 1, tr
 func batchOf(types []lang.Type, events []event) *column.Batch {
 	b := column.NewBatch(types)
 	for _, e := range events {
-		b.AppendRow(column.Step{Time: e.time * milli, Seq: (e.id + 1) << operator.StatementShift}, column.Enter,
+		b.AppendRow(column.Step{Time: e.time * milli, Seq: e.id + 1}, column.Enter,
 			lang.Value{Int: e.id}, lang.Value{Int: e.k}, lang.Value{Int: e.v, Null: e.v == null}, lang.Value{Int: e.time * milli})
 	}
 	return b

@@ -17,6 +17,8 @@ type match struct {
 	start            int32
 	path             []int32
 	number, at, rank int64
+	// sets has the path's rows by set, if they are known.
+	sets []setRows
 }
 
 // measures turns matches into rows of terms.
@@ -27,11 +29,13 @@ type measures struct {
 	used       []int
 	aggregates []measuredTally
 	// sets has the rows of the match in hand for each set, of which those in tracked are kept up.
-	sets    []setRows
-	tracked []int
+	sets, spareSets []setRows
+	tracked         []int
 	// ahead is the most rows that NEXT reads past a match.
 	ahead    int
 	numbered bool
+	// owners has the slot of the row that each waiting result stands for.
+	owners []int32
 	// load counts the rows that wait in the sheets.
 	load  int
 	match match
@@ -53,7 +57,7 @@ type measuredTally struct {
 type span struct{ from, to int }
 
 func (m *measures) prepare(c *compiler, n *plan.Node, op *plan.Recognize, store *state.Store) {
-	m.sheet, m.op, m.sets, m.ahead = newSheet(op.Terms, op, store), op, make([]setRows, len(op.Sets)), plan.Ahead(op.Terms)
+	m.sheet, m.op, m.spareSets, m.ahead = newSheet(op.Terms, op, store), op, make([]setRows, len(op.Sets)), plan.Ahead(op.Terms)
 	m.Batch = column.NewBatch(n.Types())
 	for i := range op.Terms {
 		t, read := &op.Terms[i], n.Columns[i].Type.Kind != lang.Null
@@ -72,6 +76,10 @@ func (m *measures) prepare(c *compiler, n *plan.Node, op *plan.Recognize, store 
 
 // sort lists the rows of a match by set, with all of them seen.
 func (m *measures) sort(found *match) {
+	if m.sets = found.sets; m.sets != nil {
+		return
+	}
+	m.sets = m.spareSets
 	for _, s := range m.tracked {
 		members, offsets := m.op.Sets[s], m.sets[s].offsets[:0]
 		for offset, position := range found.path {
@@ -81,6 +89,16 @@ func (m *measures) sort(found *match) {
 		}
 		m.sets[s] = setRows{offsets, len(offsets)}
 	}
+}
+
+// sorted returns a path's rows by set, to keep.
+func (m *measures) sorted(path []int32) []setRows {
+	m.sort(&match{path: path})
+	sets := slices.Clone(m.sets)
+	for i := range sets {
+		sets[i].offsets = slices.Clone(sets[i].offsets)
+	}
+	return sets
 }
 
 // locate returns how far from the match's start a term leads, if it leads anywhere.
@@ -170,7 +188,7 @@ func (m *measures) addRow(found *match, own int32, matched bool) {
 	if m.Steps = append(m.Steps, column.Step{Time: found.at}); len(m.op.Keys) > 0 {
 		m.Ranks = append(m.Ranks, found.rank)
 	}
-	m.load++
+	m.load, m.owners = m.load+1, append(m.owners, found.rows[own].slot)
 }
 
 // addAggregates adds the instructions that give the aggregates of a match, whose results start at first.
@@ -231,10 +249,10 @@ func (m *measures) flush(out *operator.Output) {
 		if reason == "" {
 			out.AppendRange(m.Batch, row, row+1)
 		} else {
-			out.Fail(m.Batch, row, reason)
+			reject(out, m.store, m.owners[row], m.Steps[row], reason)
 		}
 	}
 	out.Flush()
 	m.Reset()
-	m.load = 0
+	m.load, m.owners = 0, m.owners[:0]
 }

@@ -111,11 +111,10 @@ func (m *memory) findLive(tests []test) {
 		}
 	}
 	m.live = make([]uint64, len(m.positions))
-	before := make([][]int32, len(m.positions))
+	before := plan.Before(m.positions)
 	var work []int32
 	for id, position := range m.positions {
 		for _, next := range position.Next {
-			before[next] = append(before[next], int32(id))
 			m.live[id] |= reads[m.positions[next].Variable]
 		}
 		work = append(work, int32(id))

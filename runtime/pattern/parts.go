@@ -87,7 +87,8 @@ func (m *matcher) operandMatched(id, operand int32, found binding, last bool) {
 			m.start(part.Operands[next], around, 0, found)
 		}
 	default:
-		if !part.Absence {
+		// All operands of a negative OR hold at its start, and it says so once.
+		if !part.Absence && (!part.Negative || operand == 0) {
 			m.matched(id, found, last)
 		}
 	}
@@ -135,7 +136,7 @@ func (m *matcher) repeats(id int32) bool {
 // goesOn reports whether the operand on a shelf may match again. It is the shelf's first child until it ends.
 func (m *matcher) goesOn(shelf int32) bool {
 	first := &m.instances[m.instances[shelf].children.Head]
-	return m.instances[shelf].children.Len > 0 && first.role == running && m.Parts[first.part].Kind != lang.EventNot
+	return m.instances[shelf].children.Len > 0 && first.role == running && !m.Parts[first.part].Negative
 }
 
 // firstHeld returns the oldest match on a shelf, or state.None.
@@ -157,7 +158,7 @@ func (m *matcher) combine(own int32, found binding) {
 		}
 	}
 	// A match is kept only if another operand may still give one to go with it. A NOT's is always kept.
-	last := complete && !othersGoOn && !m.goesOn(own)
+	last := complete && !othersGoOn && !m.goesOn(own) && !m.Parts[m.instances[own].part].Negative
 	if !last && (!m.goesOn(own) || (othersGoOn || !complete) && m.hasRoom()) {
 		m.setTimer(m.create(held, m.instances[own].part, own, 0, found), m.retainedUntil(found))
 	}

@@ -25,6 +25,7 @@ type recognizer struct {
 	deadlines  timers
 	conditions conditions
 	measures   measures
+	shortcuts  *shortcuts
 	limits     limits
 	spare      []*trellis
 
@@ -60,7 +61,9 @@ type partition struct {
 	trellis *trellis
 	// head is the row of the oldest open attempt. The rows from arrived on have not had their turn.
 	head, arrived int32
-	matches       int64
+	// Without a trellis, the oldest attempt has walked some rows along the shortcuts to an outcome.
+	walked, outcome int32
+	matches         int64
 	// trimmed says that the key's first row is no longer held.
 	trimmed bool
 }
@@ -103,6 +106,7 @@ func newRecognizer(n *plan.Node, op *plan.Recognize) (*recognizer, error) {
 		}
 		r.ends, r.births = append(r.ends, end), append(r.births, birth)
 	}
+	r.shortcuts = newShortcuts(r)
 	return r, c.err
 }
 
@@ -187,7 +191,7 @@ func (r *recognizer) timeOf(p *partition, row int32) int64 {
 }
 
 // slack is how many spent rows a key may hold beyond as many as are still open.
-const slack = 2
+const slack = 8
 
 // visit takes a key as far as it can go, and then gives up what it no longer needs.
 func (r *recognizer) visit(id int32) {
@@ -200,9 +204,16 @@ func (r *recognizer) visit(id int32) {
 		return
 	}
 	r.release(p)
-	for ; p.head > r.behind; p.head, p.arrived = p.head-1, p.arrived-1 {
+	spent := max(p.head-r.behind, 0)
+	for range spent {
 		r.store.Drop(p.rows.Pop().slot)
-		p.trimmed = true
+	}
+	p.head, p.arrived, p.trimmed = p.head-spent, p.arrived-spent, p.trimmed || spent > 0
+	if left := p.rows.Items(); spent > spareRoom && len(left) < spareRoom {
+		p.rows = state.Queue[heldRow]{} // The list of a long run is not kept for the few rows after it.
+		for _, row := range left {
+			p.rows.Push(row)
+		}
 	}
 	if p.rows.Len() == 0 && !r.remembers {
 		r.forget(id, p)
@@ -239,7 +250,7 @@ func (r *recognizer) nextMultiple(p *partition, row int32, after int64) int64 {
 	return column.Later(after, r.Length-int64(uint64(after-start)%uint64(r.Length)))
 }
 
-// The most spare trellises and row lists that are kept, and the most that each has room for.
+// The most spare trellises that are kept, and the most nodes or rows that spare memory has room for.
 const (
 	mostSpares = 1024
 	spareRoom  = 1 << 12
@@ -263,8 +274,15 @@ func (r *recognizer) forget(id int32, p *partition) {
 func (r *recognizer) fail(p *partition, row int32, reason string) {
 	if held := &p.rows.Items()[row]; held.flags&rowReported == 0 {
 		held.flags |= rowReported
-		r.out.Fail(&r.store.Batch, int(held.slot), reason)
+		reject(r.out, r.store, held.slot, column.Step{Time: r.now}, reason)
 	}
+}
+
+// reject reports a stored row as bad at the step that found it so, as earlier ones may be closed.
+func reject(out *operator.Output, store *state.Store, slot int32, at column.Step, reason string) {
+	row := store.Copy([]int32{slot})
+	row.Steps[0] = at
+	out.Fail(row, 0, reason)
 }
 
 // keyedRecognizer is MATCH_RECOGNIZE with PARTITION BY.

@@ -72,6 +72,10 @@ var conditions = []condition{
 		return a.start+len(a.labels) > 2 && (a.valueAt(-2) == null && a.valueAt(0) != null || less(a.valueAt(0), a.valueAt(-2)))
 	}},
 	{"v > A.v", func(a attempt) bool { return less(a.nth("A", -1).v, a.valueAt(0)) }},
+	{"v < PREV(B.v)", func(a attempt) bool {
+		last := strings.LastIndex(strings.ToUpper(a.labels), "B")
+		return last >= 0 && less(a.valueAt(0), a.valueAt(last-len(a.labels)))
+	}},
 	{"v > 0 AND FIRST(v) < 3", func(a attempt) bool { return less(0, a.valueAt(0)) && less(a.nth("ABC", 0).v, 3) }},
 	{"(LAST(U.v, 1) < v) IS NOT TRUE", func(a attempt) bool { return !less(a.nth("AB", -2).v, a.valueAt(0)) }},
 	{"(FIRST(B.v, 1) < 2) IS NOT TRUE", func(a attempt) bool { return !less(a.nth("B", 1).v, 2) }},
@@ -85,7 +89,7 @@ var conditions = []condition{
 	{"v > 0 AND NEXT(v, 2) > 0", func(a attempt) bool { return less(0, a.valueAt(0)) && less(0, a.valueAt(2)) }},
 }
 
-const plainConditions = 12
+const plainConditions = 13
 
 // naive is MATCH_RECOGNIZE by backtracking, over all the rows of one key.
 type naive struct {

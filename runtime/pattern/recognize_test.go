@@ -52,9 +52,9 @@ func randomRecognize(t *testing.T, rng *rand.Rand) (query string, n *naive, time
 		text = randomRowPattern(rng, 2, !all && !unmatched) + " " + randomRowPattern(rng, 1, false)
 	}
 	n = &naive{errors: map[int64]bool{}, numbered: !all && !strings.Contains(deadline, "MULTIPLES") && rng.IntN(2) == 0}
-	usable := conditions[:pick(rng, 5, plainConditions)]
+	usable := conditions[:pick(rng, 5, 7, plainConditions)]
 	if n.numbered {
-		usable = conditions[:pick(rng, 5, plainConditions+1)]
+		usable = conditions[:pick(rng, 5, 7, plainConditions+1)]
 	}
 	timed = deadline != "" || rng.IntN(3) > 0
 	if !timed {
