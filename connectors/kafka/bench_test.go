@@ -31,12 +31,6 @@ func (w *writing) payments() {
 	}
 }
 
-func benchTopic(b *testing.B) *topic {
-	p := newTopic(b, 3)
-	b.Cleanup(p.remove)
-	return p
-}
-
 func reportRate(b *testing.B) {
 	b.ReportMetric(float64(b.N)*benchRows/b.Elapsed().Seconds()/1e6, "Mrecords/s")
 }
@@ -81,7 +75,7 @@ func benchmarkRead(b *testing.B, p *topic, o options) {
 func BenchmarkRead(b *testing.B) {
 	for _, compression := range compressions {
 		b.Run(compression, func(b *testing.B) {
-			p := benchTopic(b)
+			p := newTopic(b, 3)
 			p.writer(options{"compression": compression}, contract.Shape{Columns: paymentColumns}).payments()
 			benchmarkRead(b, p, options{})
 		})
@@ -89,7 +83,7 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func BenchmarkWrite(b *testing.B) {
-	w := benchTopic(b).writer(options{"key": "card"}, contract.Shape{Columns: paymentColumns})
+	w := newTopic(b, 3).writer(options{"key": "card"}, contract.Shape{Columns: paymentColumns})
 	for b.Loop() {
 		w.payments()
 	}

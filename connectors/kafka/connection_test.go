@@ -95,8 +95,11 @@ func TestWrongPorts(t *testing.T) {
 		}
 	}()
 	wantError(t, openError(t, at(talker.Addr().String())), "does not answer as Kafka does", "check the port")
-	check(t, talker.Close())
-	wantError(t, openError(t, at(talker.Addr().String())), "broker "+talker.Addr().String()+" refused the connection")
+
+	// The near end of a connection is a port that the test holds, and on which nothing listens.
+	held := must(net.Dial("tcp", talker.Addr().String()))
+	wantError(t, openError(t, at(held.LocalAddr().String())), "broker "+held.LocalAddr().String()+" refused the connection")
+	check(t, errors.Join(held.Close(), talker.Close()))
 }
 
 func TestSeedThatIsDown(t *testing.T) {
@@ -105,8 +108,8 @@ func TestSeedThatIsDown(t *testing.T) {
 	p.put(0, numbered(0, 1))
 	silent := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer func() { check(t, silent.Close()) }()
-	p.broker = silent.Addr().String() + "," + p.broker
-	wantLines(t, p.readAll(numbers).rows, `{"n":0}`)
+	seeded := &topic{t, silent.Addr().String() + "," + p.broker, p.name}
+	wantLines(t, seeded.readAll(numbers).rows, `{"n":0}`)
 }
 
 func TestTLSAndSASL(t *testing.T) {

@@ -93,7 +93,7 @@ func (d *destination) keyColumns(shape contract.Shape) ([]int, error) {
 	for _, name := range d.key {
 		var found []int
 		for i, c := range shape.Columns {
-			if strings.EqualFold(name, c.Name) || len(shape.Bundles) > 0 && strings.EqualFold(name, shape.Bundles[i]+"."+c.Name) {
+			if strings.EqualFold(name, c.Name) {
 				found = append(found, i)
 			}
 		}

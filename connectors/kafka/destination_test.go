@@ -97,6 +97,7 @@ func TestWritingCreatesTheTopic(t *testing.T) {
 	t.Parallel()
 	p := unmade(t, sharedBroker(t))
 	w := p.writer(nil, numberShape)
+	t.Cleanup(p.remove)
 	for n := range 3 {
 		check(t, w.count(n, n+1))
 	}

@@ -115,7 +115,9 @@ func unmade(t testing.TB, broker string) *topic {
 
 // newTopic takes the topic's settings as names and values.
 func newTopic(t testing.TB, partitions int, settings ...string) *topic {
-	return unmade(t, sharedBroker(t)).create(partitions, settings...)
+	p := unmade(t, sharedBroker(t)).create(partitions, settings...)
+	t.Cleanup(p.remove)
+	return p
 }
 
 func (p *topic) admin() *kafkago.Client {

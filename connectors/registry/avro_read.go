@@ -89,7 +89,7 @@ func (r *avroReader) choice(count int, of string) int {
 func (r *avroReader) text(dst []byte) []byte {
 	data := r.take(-1)
 	if !utf8.Valid(data) {
-		r.fail(errors.New("a string is not UTF-8"))
+		r.fail(errNotUTF8)
 	}
 	return scalar.AppendJSONString(dst, column.Borrow(data))
 }

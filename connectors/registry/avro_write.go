@@ -27,11 +27,8 @@ func AvroSchema(shape contract.Shape) (string, error) {
 	if shape.Changes {
 		fields, taken["_op"] = append(fields, `{"name":"_op","type":"string","default":"+"}`), true
 	}
-	for i, c := range shape.Columns {
+	for _, c := range shape.Columns {
 		name := c.Name
-		if len(shape.Bundles) > 0 && shape.Bundles[i] != "" {
-			name = shape.Bundles[i] + "_" + name
-		}
 		if !isAvroName(name) || taken[name] {
 			return "", &option.Error{Name: "format", Message: "Avro cannot have a field for the column " + scalar.Quote(name),
 				Hint: "use AS to give it a name of its own, made of ASCII letters, digits and underscores"}

@@ -1,21 +1,16 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bufbuild/protocompile"
-	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/scalar"
 )
@@ -27,7 +22,11 @@ const (
 	wrappersFile     = "google/protobuf/wrappers.proto"
 )
 
-type protobufSchema struct{ file protoreflect.FileDescriptor }
+type protobufSchema struct {
+	file protoreflect.FileDescriptor
+	// plans has one for each of the file's messages, and for all that those hold.
+	plans map[protoreflect.MessageDescriptor]*messagePlan
+}
 
 // compileProtobuf finds imports among the references and Google's standard files, never on disk.
 func compileProtobuf(text string, references []document) (*protobufSchema, error) {
@@ -47,7 +46,9 @@ func compileProtobuf(text string, references []document) (*protobufSchema, error
 	if err != nil {
 		return nil, err
 	}
-	return &protobufSchema{files[0]}, nil
+	s := &protobufSchema{files[0], map[protoreflect.MessageDescriptor]*messagePlan{}}
+	s.planAll(s.file.Messages())
+	return s, nil
 }
 
 func (*protobufSchema) isRecord() bool { return true }
@@ -127,105 +128,89 @@ func isWrapper(m protoreflect.MessageDescriptor) bool {
 	return m.ParentFile().Path() == wrappersFile && m.Fields().Len() == 1 && m.Fields().Get(0).Message() == nil
 }
 
-func (s *protobufSchema) appendJSON(dst, body []byte) ([]byte, error) {
-	descriptor, body, err := s.cutType(body)
-	if err != nil {
-		return dst, err
-	}
-	message, w := dynamicpb.NewMessage(descriptor), protobufWriter{limit: len(dst) + codec.MaxRowSize}
-	if w.err = (proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxDepth}).Unmarshal(body, message); w.err == nil {
-		dst = w.object(dst, message)
-	}
-	if w.err != nil {
-		return dst, fmt.Errorf("the message does not fit its Protobuf schema: %w", w.err)
-	}
-	return dst, nil
+// messagePlan is what reading needs of a descriptor, which is too slow to ask for each message.
+type messagePlan struct {
+	fields   []fieldPlan
+	byNumber map[protowire.Number]int
+	// At most one of these is set, for a message that stands for one value.
+	instant, interval, wrapper bool
 }
 
-// protobufWriter differs from the standard JSON mapping where SQL needs it to: 64-bit integers are
-// numbers, and an Any needs no further schema.
-type protobufWriter struct {
-	limit int
-	err   error
+type fieldPlan struct {
+	number protowire.Number
+	kind   protoreflect.Kind
+	wire   protowire.Type
+	// key is the field's name as JSON, and absent its value when a message leaves it out.
+	key, absent []byte
+	list, isMap bool
+	// oneof numbers the choice that the field is in from 1, or is 0.
+	oneof   int
+	message *messagePlan
+	symbols map[int32][]byte
 }
 
-func (w *protobufWriter) object(dst []byte, m protoreflect.Message) []byte {
-	if len(dst) > w.limit {
-		w.err = errTooLarge
-		return dst
-	}
-	dst = append(dst, '{')
-	for i, fields := 0, m.Descriptor().Fields(); i < fields.Len(); i++ {
-		f := fields.Get(i)
-		dst = append(scalar.AppendJSONString(dst, string(f.Name())), ':')
-		dst = append(w.field(dst, m, f), ',')
-	}
-	return closeWith(dst, '}')
+// wireTypes leaves out the kinds that are varints.
+var wireTypes = map[protoreflect.Kind]protowire.Type{
+	protoreflect.FloatKind: protowire.Fixed32Type, protoreflect.Fixed32Kind: protowire.Fixed32Type, protoreflect.Sfixed32Kind: protowire.Fixed32Type,
+	protoreflect.DoubleKind: protowire.Fixed64Type, protoreflect.Fixed64Kind: protowire.Fixed64Type, protoreflect.Sfixed64Kind: protowire.Fixed64Type,
+	protoreflect.StringKind: protowire.BytesType, protoreflect.BytesKind: protowire.BytesType, protoreflect.MessageKind: protowire.BytesType,
+	protoreflect.GroupKind: protowire.StartGroupType,
 }
 
-func (w *protobufWriter) field(dst []byte, m protoreflect.Message, f protoreflect.FieldDescriptor) []byte {
-	switch {
-	case f.HasPresence() && !f.HasDefault() && !m.Has(f):
-		return append(dst, "null"...)
-	case f.IsList():
-		dst = append(dst, '[')
-		for i, list := 0, m.Get(f).List(); i < list.Len(); i++ {
-			dst = append(w.value(dst, f, list.Get(i)), ',')
+func (s *protobufSchema) planAll(messages protoreflect.MessageDescriptors) {
+	for i := range messages.Len() {
+		s.plan(messages.Get(i))
+		s.planAll(messages.Get(i).Messages())
+	}
+}
+
+func (s *protobufSchema) plan(m protoreflect.MessageDescriptor) *messagePlan {
+	if s.plans[m] != nil {
+		return s.plans[m]
+	}
+	plan := &messagePlan{byNumber: map[protowire.Number]int{},
+		instant: isStandard(m, timestampMessage), interval: isStandard(m, durationMessage), wrapper: isWrapper(m)}
+	s.plans[m] = plan
+	for i := range m.Fields().Len() {
+		d := m.Fields().Get(i)
+		f := fieldPlan{number: d.Number(), kind: d.Kind(), wire: wireTypes[d.Kind()], list: d.IsList(), isMap: d.IsMap(),
+			key: append(scalar.AppendJSONString(nil, string(d.Name())), ':')}
+		if choice := d.ContainingOneof(); choice != nil && !choice.IsSynthetic() {
+			f.oneof = choice.Index() + 1
 		}
-		return closeWith(dst, ']')
-	case f.IsMap():
-		// The order is fixed so that equal maps are equal JSON.
-		entries := m.Get(f).Map()
-		var keys []protoreflect.MapKey
-		for key := range entries.Range {
-			keys = append(keys, key)
+		if d.Message() != nil {
+			f.message = s.plan(d.Message())
 		}
-		slices.SortFunc(keys, func(a, b protoreflect.MapKey) int { return strings.Compare(a.String(), b.String()) })
-		dst = append(dst, '{')
-		for _, key := range keys {
-			dst = append(scalar.AppendJSONString(dst, key.String()), ':')
-			dst = append(w.value(dst, f.MapValue(), entries.Get(key)), ',')
+		if enum := d.Enum(); enum != nil {
+			f.symbols = map[int32][]byte{}
+			// Of several names for one number, the first counts.
+			for n := enum.Values().Len() - 1; n >= 0; n-- {
+				symbol := enum.Values().Get(n)
+				f.symbols[int32(symbol.Number())] = scalar.AppendJSONString(nil, string(symbol.Name()))
+			}
 		}
-		return closeWith(dst, '}')
+		if d.HasPresence() && (!d.HasDefault() || f.oneof > 0) && !m.IsMapEntry() {
+			f.absent = []byte("null")
+		} else if d.HasDefault() {
+			f.absent = f.declaredDefault(d.Default())
+		}
+		plan.fields, plan.byNumber[f.number] = append(plan.fields, f), i
 	}
-	return w.value(dst, f, m.Get(f))
+	return plan
 }
 
-func (w *protobufWriter) value(dst []byte, f protoreflect.FieldDescriptor, v protoreflect.Value) []byte {
-	switch f.Kind() {
-	case protoreflect.BoolKind:
-		return strconv.AppendBool(dst, v.Bool())
-	case protoreflect.FloatKind:
-		return appendFloat(dst, v.Float(), 32)
-	case protoreflect.DoubleKind:
-		return appendFloat(dst, v.Float(), 64)
-	case protoreflect.StringKind:
-		return scalar.AppendJSONString(dst, v.String())
-	case protoreflect.BytesKind:
-		return appendBytes(dst, v.Bytes())
-	case protoreflect.EnumKind:
-		if known := f.Enum().Values().ByNumber(v.Enum()); known != nil {
-			return scalar.AppendJSONString(dst, string(known.Name()))
-		}
-		return scalar.AppendInt(dst, int64(v.Enum()))
-	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind, protoreflect.Uint64Kind, protoreflect.Fixed64Kind:
-		return strconv.AppendUint(dst, v.Uint(), 10)
-	case protoreflect.MessageKind, protoreflect.GroupKind:
-		return w.message(dst, v.Message())
+func (f *fieldPlan) declaredDefault(value protoreflect.Value) []byte {
+	switch v := value.Interface().(type) {
+	case string:
+		return scalar.AppendJSONString(nil, v)
+	case []byte:
+		return appendBytes(nil, v)
+	case float32:
+		return appendFloat(nil, float64(v), 32)
+	case float64:
+		return appendFloat(nil, v, 64)
+	case protoreflect.EnumNumber:
+		return f.symbols[int32(v)]
 	}
-	return scalar.AppendInt(dst, v.Int())
-}
-
-func (w *protobufWriter) message(dst []byte, m protoreflect.Message) []byte {
-	switch d := m.Descriptor(); {
-	case isStandard(d, timestampMessage):
-		return appendInstant(dst, m.Get(d.Fields().Get(0)).Int(), m.Get(d.Fields().Get(1)).Int())
-	case isStandard(d, durationMessage):
-		dst, err := appendInterval(dst, m.Get(d.Fields().Get(0)).Int(), m.Get(d.Fields().Get(1)).Int())
-		w.err = cmp.Or(w.err, err)
-		return dst
-	case isWrapper(d):
-		return w.field(dst, m, d.Fields().Get(0))
-	}
-	return w.object(dst, m)
+	return []byte(value.String())
 }

@@ -19,6 +19,7 @@ var (
 	errTooDeep  = fmt.Errorf("it is nested more than %d deep", maxDepth)
 	errTooLarge = fmt.Errorf("it is larger than %d MiB as JSON", codec.MaxRowSize>>20)
 	errTooLong  = errors.New("it has a length of time of more than 292 years")
+	errNotUTF8  = errors.New("a string is not UTF-8")
 )
 
 // appendFloat adds a number of 32 or 64 bits in the shortest form that reads back as that.
