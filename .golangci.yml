@@ -14,6 +14,8 @@ linters:
     errorlint:
       # An error is sometimes quoted on purpose, to keep it from being matched.
       errorf: false
+      # Only a bare io.EOF means the end of input.
+      comparison: false
     nolintlint:
       require-explanation: true
       require-specific: true

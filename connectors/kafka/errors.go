@@ -205,7 +205,7 @@ func (o *outage) watch(broker string, partition int) (answered func() bool) {
 		o.failing[partition] = true
 		if !o.told {
 			o.told = true
-			o.tell("broker %s does not answer; weir will keep trying", broker)
+			o.tell("broker %s has not answered for %s; weir is still waiting", broker, callTimeout)
 		}
 	}).Stop
 }
