@@ -2,6 +2,7 @@ package weir
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -26,7 +27,27 @@ const (
 
 // NewJob prepares queries to run. It connects to nothing.
 func (s *Session) NewJob(printer Printer, queries ...*Query) (*Job, error) {
-	return s.jobOf(printer, s.finish(printer, queries))
+	graph := s.finish(printer, queries)
+	return s.jobOf(printer, graph, s.sourcesOf(graph))
+}
+
+// NewPassingJob is NewJob for a question that wants an answer now. If only the statements yet to
+// come could change its tables or errors, and all else is finite, it takes them as they are, and ends.
+func (s *Session) NewPassingJob(printer Printer, q *Query) (*Job, error) {
+	graph := s.finish(printer, []*Query{q})
+	return s.jobOf(printer, graph, settled(s.sourcesOf(graph)))
+}
+
+func settled(sources map[*plan.Source]contract.Source) map[*plan.Source]contract.Source {
+	closed := maps.Clone(sources)
+	for source, from := range sources {
+		if feed, ok := from.(*engine.Feed); ok && (source.Table || source.Kind == plan.ErrorSource) {
+			closed[source] = feed.Closed()
+		} else if !from.Traits().Finite {
+			return sources
+		}
+	}
+	return closed
 }
 
 func (s *Session) finish(printer Printer, queries []*Query) *plan.Graph {
@@ -37,8 +58,7 @@ func (s *Session) finish(printer Printer, queries []*Query) *plan.Graph {
 	return planner.Finish(outputs, planner.Running{Trace: printer.Trace, Interactive: s.options.Mode == Interactive})
 }
 
-func (s *Session) jobOf(printer Printer, graph *plan.Graph) (*Job, error) {
-	sources := s.sourcesOf(graph)
+func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.Source]contract.Source) (*Job, error) {
 	return engine.New(engine.Config{Plan: graph, Sources: sources, WholeInstants: printer.Trace,
 		Workers: s.options.Workers, Shards: (s.options.Workers + workersPerShard - 1) / workersPerShard,
 		LastInstant: s.clock.virtualTime(), Notify: s.options.Notify,

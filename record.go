@@ -60,7 +60,7 @@ func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (
 		}
 	}
 	var err error
-	if r.Job, err = s.jobOf(printer, graph); err != nil {
+	if r.Job, err = s.jobOf(printer, graph, settled(s.sourcesOf(graph))); err != nil {
 		return nil, err
 	}
 	for _, t := range r.tapes {

@@ -55,6 +55,13 @@ func (f *Feed) Add(step column.Step, clock int64, place lang.Span, values []lang
 	}
 }
 
+// Closed returns a feed that ends after the rows that this one has now.
+func (f *Feed) Closed() *Feed {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	return &Feed{columns: f.columns, clock: f.clock, rows: f.rows.Clone(), clocks: f.clocks, places: f.places}
+}
+
 // Traits implements contract.Source.
 func (f *Feed) Traits() contract.Traits {
 	return contract.Traits{Finite: !f.open, Timed: true, Repeatable: true}

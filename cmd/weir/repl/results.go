@@ -1,0 +1,159 @@
+package repl
+
+import (
+	"context"
+	"sync"
+
+	"github.com/weir-cql/weir"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+const (
+	// keptRows is how many of its latest rows a query keeps, for a later view or a chart.
+	keptRows = 1000
+	// page is how many rows are printed between two looks at the keyboard.
+	page = 256
+	// mostUnseen is how far a query may be ahead of its view.
+	mostUnseen = 4 * keptRows
+)
+
+// results is the destination of one query. While it is held, the query waits for its view and no
+// row is skipped; otherwise only the latest rows are kept.
+type results struct {
+	shape contract.Shape
+	trace bool
+	// ready has a signal when a page of rows waits.
+	ready chan struct{}
+
+	mutex sync.Mutex
+	taken *sync.Cond
+	held  bool
+	// latest ends with the rows from next on, which have not been shown. Skipped counts those that never will be.
+	latest  *column.Batch
+	next    int
+	skipped int64
+	// relation is nil for rows that scroll.
+	relation *relation
+}
+
+func newResults(q *weir.Query, inPlace bool) *results {
+	r := &results{ready: make(chan struct{}, 1), latest: column.NewBatch(q.Node.Types()),
+		shape: contract.Shape{Query: q.Name, Columns: q.Node.Columns, Bundles: q.Bundles, Changes: q.Changes, Ordered: q.Ordered}}
+	if r.taken = sync.NewCond(&r.mutex); q.Changes && inPlace && q.Destination == nil {
+		r.relation = newRelation(q)
+	}
+	return r
+}
+
+// Open implements contract.Destination.
+func (r *results) Open(context.Context, []contract.Shape, contract.Notify) (contract.Sink, error) {
+	return r, nil
+}
+
+// Close implements contract.Sink.
+func (r *results) Close(context.Context) error { return nil }
+
+// Encode implements contract.Sink.
+func (r *results) Encode(parts []contract.Part) contract.Delivery {
+	rows := column.NewBatch(parts[0].Batch.Types())
+	for _, part := range parts {
+		rows.AppendRange(part.Batch, 0, part.Batch.Len())
+	}
+	return func(context.Context) error {
+		r.add(rows)
+		return nil
+	}
+}
+
+func (r *results) add(rows *column.Batch) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for r.held && r.latest.Len()-r.next > mostUnseen {
+		r.taken.Wait()
+	}
+	if r.relation != nil {
+		r.relation.apply(rows)
+	}
+	r.latest.AppendRange(rows, 0, rows.Len())
+	unwanted := r.latest.Len() - keptRows
+	if r.relation != nil {
+		r.next = r.latest.Len()
+	} else if r.held {
+		unwanted = min(unwanted, r.next)
+	}
+	if unwanted > keptRows && unwanted > r.latest.Len()/2 {
+		r.skipped += int64(max(unwanted-r.next, 0))
+		r.latest, r.next = r.part(unwanted, r.latest.Len()), max(r.next-unwanted, 0)
+	}
+	r.signal()
+}
+
+func (r *results) part(from, to int) *column.Batch {
+	return new(column.Batch).View(r.latest, from, to).Clone()
+}
+
+func (r *results) signal() {
+	if r.latest.Len()-r.next >= page {
+		select {
+		case r.ready <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (r *results) hold(held bool) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.held = held
+	r.taken.Broadcast()
+}
+
+// take returns up to so many rows that have not been shown, and how many were skipped before them.
+func (r *results) take(most int) (rows *column.Batch, skipped int64) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	to := min(r.next+most, r.latest.Len())
+	// A trace puts each step in order, so it takes steps whole.
+	if r.trace && to > r.next {
+		to = r.latest.StepEnd(to - 1)
+	}
+	rows, skipped = r.part(r.next, to), r.skipped
+	r.next, r.skipped = to, 0
+	r.taken.Broadcast()
+	r.signal()
+	return rows, skipped
+}
+
+// recent returns the latest rows, whether shown or not.
+func (r *results) recent() *column.Batch {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.part(max(r.latest.Len()-keptRows, 0), r.latest.Len())
+}
+
+// rewind has the rows that are kept shown again, out of a total.
+func (r *results) rewind(total int64) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.relation == nil {
+		r.next, r.skipped = 0, max(total-int64(r.latest.Len()), 0)
+	}
+}
+
+// table returns up to so many first rows of the relation and its size, or nil for rows that scroll.
+func (r *results) table(most int) (rows *column.Batch, size int) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.relation == nil {
+		return nil, 0
+	}
+	return r.relation.first(most), r.relation.size
+}
+
+// discard frees the rows of a query that is over.
+func (r *results) discard() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.latest, r.next, r.relation = column.NewBatch(r.latest.Types()), 0, nil
+}
