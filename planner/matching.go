@@ -97,10 +97,11 @@ func (p *eventPattern) part(ast *lang.EventPattern, earlier []field, negations i
 	p.op.Parts = append(p.op.Parts, plan.Part{})
 	part := plan.Part{Kind: ast.Kind}
 	var bound []field
-	if ast.Kind == lang.EventSource {
+	switch ast.Kind {
+	case lang.EventSource:
 		part.Source = len(p.op.Sources)
 		bound = p.source(ast, earlier, negations)
-	} else if ast.Kind == lang.EventNot {
+	case lang.EventNot:
 		negations++
 	}
 	for _, operand := range ast.Operands {

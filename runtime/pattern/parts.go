@@ -21,9 +21,10 @@ func (m *matcher) start(number, parent, operand int32, b binding) {
 			m.start(inner, id, int32(i), b)
 		}
 	default:
-		if part.Kind == lang.EventWithin {
+		switch part.Kind {
+		case lang.EventWithin:
 			m.setTimer(id, column.Later(m.now.Time, part.Within))
-		} else if part.Kind == lang.EventNot {
+		case lang.EventNot:
 			m.negations.Push(m.refer(id))
 		}
 		m.start(part.Operands[0], id, 0, b)

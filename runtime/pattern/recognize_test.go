@@ -72,7 +72,7 @@ func randomRecognize(t *testing.T, rng *rand.Rand) (query string, n *naive, time
 	query = fmt.Sprintf("SELECT %s FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES %s %s %s PATTERN (%s) %s SUBSET U = (A, B) DEFINE %s);",
 		columns, n.measures(), rows, skip, text, deadline, strings.Join(defines, ", "))
 	n.Recognize = parseSelect(t, query).From[0].(*lang.Source).Recognize
-	return query, n, timed && !(unmatched && n.Duration != nil)
+	return query, n, timed && (!unmatched || n.Duration == nil)
 }
 
 func parseSelect(t *testing.T, query string) *lang.Select {
