@@ -59,7 +59,8 @@ func (s *csvSyntax) scan(data []byte, at int) int {
 		i := at
 		for n, slot := range s.slots {
 			// A cell that starts with a space, quote or apostrophe is left to convert.
-			end, first := -1, in.byte(i)
+			var end int
+			first := in.byte(i)
 			if first <= '\'' || first == delimiter || careful {
 				goto convert
 			}
