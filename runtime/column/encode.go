@@ -122,8 +122,10 @@ func (c *Coder) Decode(src []byte, b *Batch) ([]byte, error) {
 		b.Signs = append(b.Signs, int8(sign))
 	}
 	b.Ranks = c.ints(b.Ranks)
-	if width := c.length(); width != len(b.Columns) {
-		b.Columns = make([]Vector, min(width, len(c.rest)))
+	if width := c.length(); width > len(c.rest) {
+		return nil, ErrDamaged
+	} else if width != len(b.Columns) {
+		b.Columns = make([]Vector, width)
 	}
 	for i := range b.Columns {
 		c.vector(&b.Columns[i])

@@ -151,6 +151,13 @@ func (j *Job) abort(err error) {
 
 func (j *Job) drive(ctx context.Context) {
 	j.graph.Start()
+	running := j.graph
+	defer context.AfterFunc(ctx, func() {
+		// After a bad row that stops the run, the rows before it still go through.
+		if _, badRow := errors.AsType[*BadRowError](context.Cause(ctx)); !badRow {
+			running.Abandon()
+		}
+	})()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for ctx.Err() == nil && !j.finished() {

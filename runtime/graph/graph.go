@@ -4,6 +4,7 @@ package graph
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
@@ -31,7 +32,8 @@ type Graph struct {
 	// doubtful failures lie after their node's horizon, so their query may end before them.
 	doubtful []Failure
 	// held counts the rows that wait for another input.
-	held int
+	held      int
+	abandoned atomic.Bool
 }
 
 // New makes the operators of a plan. Keyed ones are shared out among the workers.
@@ -78,12 +80,23 @@ func (g *Graph) Start() {
 // Push gives a scan some rows, which may be nil, and says how far it has come after them.
 // Unless the scan takes rows as they come, they are in order and none is after p.Until.
 func (g *Graph) Push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (abandoned{}) {
+			panic(cause)
+		}
+	}()
 	n := g.byPlan[scan]
 	if rows == nil {
 		rows = n.nothing
 	}
 	n.forward(rows, p)
 }
+
+// abandoned unwinds a Push. One row can make millions, so the operators cannot be left to finish.
+type abandoned struct{}
+
+// Abandon makes any Push return soon, and the graph useless. Any goroutine may call it.
+func (g *Graph) Abandon() { g.abandoned.Store(true) }
 
 // Held returns how many rows wait for another input to catch up.
 func (g *Graph) Held() int { return g.held }

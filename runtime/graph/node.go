@@ -148,6 +148,9 @@ func (n *node) send(rows *column.Batch) {
 }
 
 func (n *node) forward(rows *column.Batch, p operator.Progress) {
+	if n.graph.abandoned.Load() {
+		panic(abandoned{})
+	}
 	p = operator.Progress{Until: max(p.Until, n.sent.Until), Horizon: max(p.Horizon, n.sent.Horizon)}
 	if rows.Len() == 0 && p == n.sent {
 		return

@@ -90,9 +90,8 @@ func (d *difference) cancel(b *column.Batch, from, to int) {
 	if !mixed {
 		return
 	}
-	if to-from == 2 {
-		equal := compareRows(b, d.compared, from, from+1) == 0
-		d.cancelled[from], d.cancelled[from+1] = equal, equal
+	if to-from <= fewRows {
+		d.cancelPairs(b, from, to)
 		return
 	}
 	if !d.wholeRead {
@@ -112,6 +111,19 @@ func (d *difference) cancel(b *column.Batch, from, to int) {
 		}
 	}
 	d.balance.Clear()
+}
+
+// fewRows is the size of step up to which comparing all pairs is quicker than hashing.
+const fewRows = 8
+
+func (d *difference) cancelPairs(b *column.Batch, from, to int) {
+	for row := to - 1; row > from; row-- {
+		for other := row - 1; other >= from && !d.cancelled[row]; other-- {
+			if b.Signs[other] != b.Signs[row] && !d.cancelled[other] && compareRows(b, d.compared, row, other) == 0 {
+				d.cancelled[row], d.cancelled[other] = true, true
+			}
+		}
+	}
 }
 
 // cancelKnown marks the rows of a step whose key was there before it, and counts the step's keys.

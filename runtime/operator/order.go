@@ -3,6 +3,7 @@ package operator
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -17,17 +18,21 @@ func compareRows(b *column.Batch, order []plan.SortColumn, x, y int) int {
 	for _, key := range order {
 		v := &b.Columns[key.Column]
 		var c int
-		if len(v.Nulls) == 0 && v.Layout() == column.IntLayout {
+		reversed := key.Descending
+		switch {
+		case v.IsNull(x) || v.IsNull(y):
+			c, reversed = int(flag(v.IsNull(x))-flag(v.IsNull(y))), key.NullsFirst
+		case len(v.Ints) > 0:
 			c = cmp.Compare(v.Ints[x], v.Ints[y])
-		} else {
-			c = column.Compare(v.Type, v.Value(x), v.Value(y))
+		case len(v.Floats) > 0:
+			c = column.CompareFloats(v.Floats[x], v.Floats[y])
+		case v.Type.Kind == lang.Decimal:
+			c = column.CompareDecimals(v.Texts[x], v.Texts[y])
+		default:
+			c = strings.Compare(v.Texts[x], v.Texts[y])
 		}
 		if c == 0 {
 			continue
-		}
-		reversed := key.Descending
-		if v.IsNull(x) || v.IsNull(y) {
-			reversed = key.NullsFirst
 		}
 		if reversed {
 			return -c
@@ -99,10 +104,13 @@ type sortedSlot struct {
 
 func newSortedSlots(compare func(x, y int32) int) *sortedSlots {
 	less := func(x, y sortedSlot) bool {
-		if c := cmp.Or(cmp.Compare(x.group, y.group), cmp.Compare(x.edge, y.edge)); c != 0 {
+		if x.group != y.group || x.edge != y.edge {
+			return x.group < y.group || x.group == y.group && x.edge < y.edge
+		}
+		if c := compare(x.slot, y.slot); c != 0 {
 			return c < 0
 		}
-		return cmp.Or(compare(x.slot, y.slot), cmp.Compare(x.tie, y.tie), cmp.Compare(x.slot, y.slot)) < 0
+		return x.tie < y.tie || x.tie == y.tie && x.slot < y.slot
 	}
 	return &sortedSlots{btree.NewBTreeGOptions(less, btree.Options{NoLocks: true}), compare}
 }

@@ -26,7 +26,10 @@ func newRanked(n *plan.Node, op *plan.Ranked) *ranked {
 	store := state.NewStore(n.Reads[0])
 	return &ranked{Ranked: op, turnstile: turnstile{store: store}, keys: state.NewKeys(op.Keys), keyTypes: typesAt(n.Reads[0], op.Keys),
 		worstFirst: newSortedSlots(func(x, y int32) int {
-			return cmp.Or(compareRows(&store.Batch, op.Order, int(y), int(x)), cmp.Compare(store.Ranks[x], store.Ranks[y]))
+			if c := compareRows(&store.Batch, op.Order, int(y), int(x)); c != 0 {
+				return c
+			}
+			return cmp.Compare(store.Ranks[x], store.Ranks[y])
 		})}
 }
 

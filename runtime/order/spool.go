@@ -10,7 +10,7 @@ import (
 )
 
 // spoolMemory is how many bytes a spool keeps in memory before it starts a file.
-const spoolMemory = 32 << 20
+const spoolMemory = 16 << 20
 
 // Spool keeps batches, compactly, in memory and then in a temporary file. Any goroutine may use it.
 // The zero Spool is ready.
