@@ -38,7 +38,7 @@ type Endpoint struct {
 }
 
 // Traits is what is known of a source without connecting to it; see the source contract.
-type Traits struct{ Finite, Timed, Remote, Repeatable, Messages bool }
+type Traits struct{ Finite, Timed, Remote, Repeatable, Messages, Resumable bool }
 
 // SourceKind says where a source's rows come from.
 type SourceKind uint8

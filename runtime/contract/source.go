@@ -34,6 +34,8 @@ type Traits struct {
 	Repeatable bool
 	// Messages have a key, a partition and an offset.
 	Messages bool
+	// Resumable sources mark their pieces, and can go on from a mark.
+	Resumable bool
 }
 
 // Source is a checked endpoint that rows can be read from. Making one connects to nothing.
@@ -70,6 +72,9 @@ type Request struct {
 	Table      bool
 	KeyColumns []int
 	Notify     Notify
+	// Recovery is set if the job keeps its state. A Resumable source that finds its input replaced,
+	// rewritten or partly gone since the mark fails to open or to read, and never skips.
+	Recovery *Recovery
 }
 
 // Types returns the types of the batches that answer the request.
@@ -116,6 +121,9 @@ type Piece struct {
 	// Decode adds the piece's rows to an empty Rows. It is called once, on any goroutine and beside
 	// other pieces' calls. It is nil when the piece has no input.
 	Decode func(into *Rows)
+	// Mark says where the whole source stands after this piece. A Resumable source sets it on every
+	// piece if the request has a Recovery. It is called after Decode, if at all, and maybe after Release.
+	Mark func() []byte
 	// Release, if set, is called when the piece's Rows are no longer used.
 	Release func()
 }
