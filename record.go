@@ -18,7 +18,7 @@ import (
 )
 
 // MostRecorded is the number of input rows at which a recording is full.
-const MostRecorded = 50_000
+const MostRecorded = 20_000
 
 // Recording is a job that keeps its query's input and output, to make a test of them.
 type Recording struct {
@@ -196,13 +196,19 @@ func (r *Recording) renamed(node lang.Node) (edits []edit) {
 		}
 		edits = append(edits, edit{source.Address.Span, name})
 		if source.Timing != nil {
-			edits = append(edits, edit{Span: source.Timing.Span})
+			edits = append(edits, removal(source.Timing.Span))
 		}
 		if len(source.Options) > 0 {
-			edits = append(edits, edit{Span: withClause(source)})
+			edits = append(edits, removal(withClause(source)))
 		}
 	}
 	return edits
+}
+
+// removal takes out a clause, and the space before it.
+func removal(clause lang.Span) edit {
+	clause.Start = len(strings.TrimRight(clause.File.Text[:clause.Start], " "))
+	return edit{Span: clause}
 }
 
 // withClause returns the place of a source's WITH (...).

@@ -287,6 +287,6 @@ func (d *diagnosis) waiting() string {
 	if len(quiet) == 0 {
 		return fmt.Sprintf("The input is not read to its end yet (%s so far).", rowCount(read))
 	}
-	return fmt.Sprintf("Nothing holds %s back: it has made %s of %d, and waits for %s.",
-		d.output.Name, rowCount(d.rows(d.output.Node)), read, strings.Join(quiet, " or "))
+	return fmt.Sprintf("Nothing holds %s back: with %s in and %d out, it waits for %s.",
+		d.output.Name, rowCount(read), d.rows(d.output.Node), strings.Join(quiet, " or "))
 }

@@ -186,6 +186,10 @@ func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.S
 	if err := r.runJob(ctx, job); err != nil {
 		return err
 	}
+	if ctx.Err() != nil && r.screen != nil {
+		// The terminal has echoed ^C.
+		r.screen.EraseLine()
+	}
 	if ctx.Err() != nil && !weir.ProgressOf(job).Live {
 		r.say("stopped before the end of the input, so the result is not complete")
 	}

@@ -3,6 +3,7 @@ package display
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/weir-cql/weir"
@@ -31,11 +32,14 @@ func (b *BadRows) Add(bad weir.BadRow) {
 }
 
 func describeBadRow(bad weir.BadRow) string {
-	place := bad.Source
+	place := bad.Position
+	if !strings.HasPrefix(place, bad.Source+":") {
+		place = bad.Source + ", " + place
+	}
 	if bad.Query != "" {
 		place += ", query " + bad.Query
 	}
-	text := Harmless(fmt.Sprintf("bad row in %s: %s: %s", place, bad.Position, bad.Reason))
+	text := Harmless(fmt.Sprintf("bad row in %s: %s", place, bad.Reason))
 	if raw := fmt.Sprintf("%.*s", shownRaw, bad.Raw); raw != bad.Raw {
 		text += "\n  " + Harmless(raw) + "..."
 	} else if raw != "" {

@@ -77,6 +77,9 @@ func (s *Screen) SetFooter(lines ...Line) {
 	_, _ = s.Terminal.WriteString(text)
 }
 
+// EraseLine removes what the terminal itself has put on the cursor's line.
+func (s *Screen) EraseLine() { _, _ = s.Write([]byte(eraseBelow)) }
+
 func (s *Screen) render() string {
 	width, height := Size(s.Terminal)
 	lines := s.footer[max(len(s.footer)-max(height-1, 1), 0):]

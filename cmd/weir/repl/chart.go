@@ -65,7 +65,7 @@ func number(v *column.Vector, row int) (float64, bool) {
 	return n, err == nil && math.Abs(n) < math.MaxFloat64/4
 }
 
-func axisLabel(n float64) string { return strconv.FormatFloat(n, 'g', 6, 64) }
+func axisLabel(n float64) string { return strconv.FormatFloat(n, 'g', 7, 64) }
 
 func drawLine(title string, rows *column.Batch, value, width, height int) []display.Line {
 	var points []float64
@@ -89,12 +89,13 @@ func drawLine(title string, rows *column.Batch, value, width, height int) []disp
 	if margin := max(math.Abs(low)/10, 1); low == high {
 		low, high = low-margin, high+margin
 	}
+	grain := math.Pow(10, math.Floor(math.Log10(high-low))-2)
 	var scaled []float64
 	for _, p := range points {
 		scaled = append(scaled, slices.Repeat([]float64{(p - low) / (high - low)}, min(columns/len(points), 3))...)
 	}
 	plot := asciigraph.Plot(scaled, asciigraph.Height(max(height-1, 1)), asciigraph.LowerBound(0), asciigraph.UpperBound(1),
-		asciigraph.YAxisValueFormatter(func(y float64) string { return axisLabel(low + y*(high-low)) }))
+		asciigraph.YAxisValueFormatter(func(y float64) string { return axisLabel(math.Round((low+y*(high-low))/grain) * grain) }))
 	return append([]display.Line{{Text: title, Colour: display.Bold}}, linesOf(plot)...)
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/weir-cql/weir"
+	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -21,6 +22,8 @@ const (
 // results is the destination of one query. While it is held, the query waits for its view and no
 // row is skipped; otherwise only the latest rows are kept.
 type results struct {
+	// ctx is the query's.
+	ctx   context.Context
 	shape contract.Shape
 	trace bool
 	// ready has a signal when a page of rows waits.
@@ -37,10 +40,12 @@ type results struct {
 	relation *relation
 }
 
-func newResults(q *weir.Query, inPlace bool) *results {
-	r := &results{ready: make(chan struct{}, 1), latest: column.NewBatch(q.Node.Types()),
+func newResults(ctx context.Context, q *weir.Query, format string, inPlace bool) *results {
+	r := &results{ctx: ctx, trace: format == codec.Trace, ready: make(chan struct{}, 1), latest: column.NewBatch(q.Node.Types()),
 		shape: contract.Shape{Query: q.Name, Columns: q.Node.Columns, Bundles: q.Bundles, Changes: q.Changes, Ordered: q.Ordered}}
-	if r.taken = sync.NewCond(&r.mutex); q.Changes && inPlace && q.Destination == nil {
+	r.taken = sync.NewCond(&r.mutex)
+	context.AfterFunc(ctx, func() { r.hold(false) })
+	if q.Changes && inPlace && format == codec.Table && q.Destination == nil {
 		r.relation = newRelation(q)
 	}
 	return r
@@ -61,7 +66,15 @@ func (r *results) Encode(parts []contract.Part) contract.Delivery {
 		rows.AppendRange(part.Batch, 0, part.Batch.Len())
 	}
 	return func(context.Context) error {
-		r.add(rows)
+		// A view sees whole steps, unless one is so large that Ctrl-C would wait for it.
+		for from, to := 0, 0; from < rows.Len() && r.ctx.Err() == nil; from = to {
+			if to = min(from+mostUnseen, rows.Len()); r.trace {
+				to = rows.StepEnd(to - 1)
+			} else {
+				to = new(column.Batch).View(rows, 0, min(to+mostUnseen, rows.Len())).StepEnd(to - 1)
+			}
+			r.add(new(column.Batch).View(rows, from, to))
+		}
 		return nil
 	}
 }
@@ -105,7 +118,7 @@ func (r *results) signal() {
 func (r *results) hold(held bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.held = held
+	r.held = held && r.ctx.Err() == nil
 	r.taken.Broadcast()
 }
 

@@ -79,9 +79,9 @@ func (r *REPL) record(argument string) error {
 		return err
 	}
 	t := r.newTask(statement, q)
-	defer t.cancel()
 	recording, err := r.session.NewRecording(t.printer(), q, statement)
 	if err != nil {
+		t.cancel()
 		return err
 	}
 	t.attend(true)
@@ -135,7 +135,7 @@ func (r *REPL) writeTest(path string, recording *weir.Recording) error {
 	if err := errors.Join(os.WriteFile(path, []byte(script), 0o666), os.WriteFile(golden.Path(path), []byte(replayed), 0o666)); err != nil {
 		return err
 	}
-	r.terminal.note(fmt.Sprintf("Wrote %s with %s in, and %s with %d out. Replay them with: weir test %s",
+	r.terminal.note(fmt.Sprintf("Wrote %s with %s in, and %s with %d out.\nReplay them with: weir test %s",
 		path, display.Count(int64(rows), "row"), golden.Path(path), strings.Count(replayed, "\n"), path))
 	if replaying != nil {
 		r.terminal.warn("The script needs mending before it passes:")

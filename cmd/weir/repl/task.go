@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
-	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/lang"
 )
 
@@ -37,11 +36,9 @@ type task struct {
 }
 
 func (r *REPL) newTask(statement weir.Statement, q *weir.Query) *task {
-	t := &task{statement: statement, query: q, began: time.Now(), done: make(chan struct{}),
-		results: newResults(q, r.format == codec.Table && r.terminal.inPlace()), badRows: display.BadRows{Say: r.terminal.warn}}
+	t := &task{statement: statement, query: q, began: time.Now(), done: make(chan struct{}), badRows: display.BadRows{Say: r.terminal.warn}}
 	t.ctx, t.cancel = context.WithCancel(r.ctx)
-	context.AfterFunc(t.ctx, func() { t.results.hold(false) })
-	t.results.trace = r.format == codec.Trace
+	t.results = newResults(t.ctx, q, r.format, r.terminal.inPlace())
 	return t
 }
 
@@ -65,7 +62,7 @@ func (r *REPL) launch(t *task, job *weir.Job) {
 
 func (t *task) attend(attended bool) {
 	t.attended.Store(attended)
-	t.results.hold(attended && t.ctx.Err() == nil)
+	t.results.hold(attended)
 }
 
 // tellEnd says, once, that an unwatched task is over.

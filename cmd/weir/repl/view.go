@@ -79,6 +79,7 @@ func (v *view) setChart(chart bool) {
 func (v *view) run() (end ending) {
 	frames := time.NewTicker(display.Frame)
 	defer frames.Stop()
+	full := v.full
 	for first := true; end == goesOn; {
 		ready, done := v.task.results.ready, v.task.done
 		if v.paused {
@@ -96,8 +97,10 @@ func (v *view) run() (end ending) {
 			end = left
 		case <-v.ctx.Done():
 			end = left
-		case <-v.full:
-			end = left
+		case <-full:
+			full = nil
+			v.terminal.note("The recording is full.")
+			v.task.stop()
 		case <-ready:
 			v.scroll()
 		case <-done:
@@ -320,6 +323,7 @@ func linesOf(text string) (lines []display.Line) {
 func (v *view) conclude(end ending) {
 	t := v.task
 	if _, height := v.terminal.size(); !v.paused {
+		v.scroll()
 		v.drawBody(max(height-5, 3))
 	}
 	for _, line := range v.body {
@@ -347,6 +351,7 @@ func (v *view) summarize(end ending) {
 	switch empty := t.progress().RowsOut == 0; {
 	case end == finished && t.err != nil:
 		v.terminal.fail(t.err)
+	case v.full != nil:
 	case end == left && t.query.Destination != nil:
 		v.terminal.note(fmt.Sprintf("Stopped %s. %s", t.query.Name, t.written()))
 	case t.query.Destination != nil:
