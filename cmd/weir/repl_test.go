@@ -324,6 +324,36 @@ func TestRunShowsStatusAndStopsCleanly(t *testing.T) {
 	term.refuse(` in · `)
 }
 
+func TestPlainTerminal(t *testing.T) {
+	t.Parallel()
+	term := startREPL(t, "TERM=dumb")
+	term.enter("SELECT COUNT(*) AS n FROM 'demo://payments';")
+	term.expect(`^- +\d+\n\+ +\d+$`)
+	term.refuse(` in · `)
+	term.press(ctrlC)
+	term.expectPrompt()
+}
+
+func TestExploringKafka(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("WEIR_KAFKA") == "" {
+		t.Skip("WEIR_KAFKA is not set")
+	}
+	topic := "kafka://" + os.Getenv("WEIR_KAFKA") + "/repl-" + strconv.FormatInt(time.Now().UnixNano(), 36) + "-payments"
+	term := startREPL(t)
+	term.do("INSERT INTO '"+topic+"' SELECT * FROM 'demo://payments' WITH (rows = 250);", `^Wrote 250 rows`)
+	term.press("CREATE STREAM p FROM '" + strings.TrimSuffix(topic, "payments"))
+	term.expect(`-\z`)
+	term.press("\t")
+	term.expect(`'\z`)
+	term.enter(" TIMESTAMP BY dateTime;")
+	term.clear()
+	term.enter(`\record tps SELECT COUNT(*) AS n FROM p [TUMBLE 1 SECOND]`)
+	term.expect(`^ +100\n +100\nTime has stopped at 2026-01-01T09:00:02`)
+	term.press(ctrlC)
+	term.expect(`^Wrote tps.cql with 250 rows in, and tps.golden with 2 out\.\n.*\nweir>\z`)
+}
+
 // TestResizing needs tmux, which rewraps lines and knows wide characters.
 func TestResizing(t *testing.T) {
 	t.Parallel()

@@ -76,6 +76,8 @@ func (j *Job) LastBadRow() *contract.BadRow { return j.lastBad.Load() }
 
 // Listen lends a receiver the rows of one of the plan's nodes, on the job's goroutine. It is called before Run.
 func (j *Job) Listen(n *plan.Node, receiver func(*column.Batch)) {
+	// The rows of a trial may be taken back, and a receiver's cannot.
+	j.trial = nil
 	j.graph.Listen(n, func(rows *column.Batch, _ operator.Progress) { receiver(rows) })
 }
 
