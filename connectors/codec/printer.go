@@ -42,9 +42,10 @@ func NewSink(format Format, w io.Writer, shapes []contract.Shape, continues bool
 	}
 	var encoders []RowEncoder
 	if format.Name == CSV && len(shapes) > 0 {
-		if s.header, encoders = newCSVEncoders(format, shapes); continues || format.headerless() {
-			s.header = nil
-		}
+		_, encoders = newCSVEncoders(format, shapes)
+	}
+	if !continues {
+		s.header = Header(format, shapes)
 	}
 	for _, shape := range shapes[len(encoders):] {
 		encoders = append(encoders, newJSONEncoder(shape, len(shapes) > 1))
@@ -59,6 +60,14 @@ func NewSink(format Format, w io.Writer, shapes []contract.Shape, continues bool
 		return dst
 	}
 	return s
+}
+
+// Header returns the line that comes before the rows of some shapes, or nil if the format has none.
+func Header(format Format, shapes []contract.Shape) (header []byte) {
+	if format.Name == CSV && len(shapes) > 0 && !format.headerless() {
+		header, _ = newCSVEncoders(format, shapes)
+	}
+	return header
 }
 
 // run is some rows of a part.

@@ -40,6 +40,11 @@ type Splitter struct {
 	// pending starts on line, at the start of a record.
 	pending *buffer
 	line    int
+	offset  int64
+	// stop, if set, ends the input early.
+	stop *Position
+	// cut and unclosed are as in a Position.
+	cut, unclosed bool
 	// err is what ended the input.
 	err    error
 	notice string
@@ -72,18 +77,27 @@ func (s *Splitter) Next() (Chunk, error) {
 			}
 		}
 		data := s.pending.bytes
+		stopped := s.stop != nil && s.layout != nil && s.offset >= s.stop.Offset
 		if s.layout != nil {
-			size := len(data)
-			if s.err != io.EOF {
-				size = s.layout.whole(data)
+			if fresh && s.stop != nil {
+				s.layout = s.stop.layout(s.settings)
+			}
+			size := s.layout.whole(data)
+			if s.err == io.EOF && size < len(data) {
+				size, s.cut = len(data), true
+			}
+			if s.stop != nil {
+				size = int(min(int64(size), max(s.stop.Offset-s.offset, 0)))
 			}
 			if size > 0 || fresh && s.layout.dialect != nil {
 				return s.take(size), nil
 			}
 		}
 		switch {
-		case s.err == io.EOF && s.layout != nil && s.layout.array && s.last != ']':
-			s.last = ']'
+		case stopped && (!s.stop.Unclosed || s.unclosed):
+			return Chunk{}, io.EOF
+		case s.err == io.EOF && s.layout != nil && s.layout.array && s.last != ']' && !s.unclosed:
+			s.unclosed = true
 			return s.refuse(nil, "the JSON array is not closed, so the input may be cut short"), nil
 		case s.err == io.EOF:
 			s.pending.release()
@@ -128,6 +142,7 @@ func replaceReturns(data []byte) {
 // drop forgets the first bytes that are pending.
 func (s *Splitter) drop(size int) {
 	b := s.pending
+	s.offset += int64(size)
 	s.line += bytes.Count(b.bytes[:size], []byte("\n"))
 	b.bytes = b.bytes[:copy(b.bytes, b.bytes[size:])]
 }
@@ -148,6 +163,7 @@ func (s *Splitter) take(size int) Chunk {
 		c.buffer, c.data = s.pending, data[:size]
 		s.pending = newBuffer(max(chunkSize, len(data)-size))
 		s.pending.bytes = append(s.pending.bytes, data[size:]...)
+		s.offset += int64(size)
 		s.line += bytes.Count(c.data, []byte("\n"))
 	}
 	c.data, s.notice = padded(c.data), ""
@@ -172,6 +188,7 @@ func (s *Splitter) skipLongRow() (Chunk, error) {
 	for {
 		end, next := lineEnd(s.pending.bytes, 0, s.err != nil)
 		if next >= 0 {
+			s.cut = end == next
 			s.drop(next)
 			return c, nil
 		}

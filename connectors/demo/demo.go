@@ -51,13 +51,14 @@ func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
 }
 
 func (s *source) Traits() contract.Traits {
-	return contract.Traits{Timed: true, Finite: s.rows != endless, Repeatable: s.rows != endless}
+	return contract.Traits{Timed: true, Finite: s.rows != endless, Repeatable: s.rows != endless, Resumable: true}
 }
 
 func (s *source) Infer(context.Context) ([]lang.Column, error) { return slices.Clone(s.columns), nil }
 
 func (s *source) Open(_ context.Context, request contract.Request) (contract.Reader, error) {
-	r := &reader{source: s, request: request, start: finiteStart, generate: s.generator(rand.New(rand.NewPCG(uint64(s.seed), 0)))}
+	r := &reader{source: s, request: request, start: finiteStart, end: s.rows, random: *rand.NewPCG(uint64(s.seed), 0)}
+	r.generate = s.generator(rand.New(&r.random), &r.drifts)
 	if s.rows == endless {
 		r.start = time.Now().Add(-backlog).Truncate(time.Second).UnixNano()
 	}
@@ -70,6 +71,11 @@ func (s *source) Open(_ context.Context, request contract.Request) (contract.Rea
 			return nil, fmt.Errorf("the time of %s is in %s, not in %s", s.address, s.columns[0].Name, wanted.Name)
 		}
 		r.picks = append(r.picks, own)
+	}
+	if request.Recovery != nil {
+		if err := r.recover(*request.Recovery); err != nil {
+			return nil, fmt.Errorf("%s: %w", s.address, err)
+		}
 	}
 	return r, nil
 }
@@ -95,7 +101,10 @@ type reader struct {
 	picks    []int
 	generate func(row []lang.Value)
 	start    int64
-	made     int64
+	random   rand.PCG
+	drifts   drifts
+	// made counts the rows so far, up to end.
+	made, end int64
 }
 
 // timeOf spaces rows evenly on whole milliseconds, and keeps them off the edges of seconds.
@@ -104,7 +113,7 @@ func (r *reader) timeOf(row int64) int64 {
 }
 
 func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
-	due := r.rows
+	due := r.end
 	if r.rows == endless {
 		if r.timeOf(r.made+pieceRows) > time.Now().UnixNano() && r.made > 0 {
 			select {
@@ -117,10 +126,10 @@ func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
 	switch {
 	case ctx.Err() != nil:
 		return contract.Piece{}, ctx.Err()
-	case r.made == r.rows:
+	case r.made == r.end:
 		return contract.Piece{}, io.EOF
 	case r.made >= due:
-		return contract.Piece{CaughtUp: true}, nil
+		return contract.Piece{CaughtUp: true, Mark: r.mark()}, nil
 	}
 	first, own := r.made, column.NewBatch(contract.Request{Columns: r.columns, Used: slices.Repeat([]bool{true}, len(r.columns))}.Types())
 	row := make([]lang.Value, len(r.columns))
@@ -129,7 +138,7 @@ func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
 		row[0].Int = r.timeOf(r.made)
 		own.AppendRow(column.Step{Time: row[0].Int}, column.Enter, row...)
 	}
-	return contract.Piece{Decode: func(into *contract.Rows) { r.decode(own, first, into) }}, nil
+	return contract.Piece{Decode: func(into *contract.Rows) { r.decode(own, first, into) }, Mark: r.mark()}, nil
 }
 
 func (r *reader) decode(own *column.Batch, first int64, into *contract.Rows) {

@@ -74,3 +74,39 @@ func TestDeclaredColumns(t *testing.T) {
 		t.Error("an unknown stream was accepted")
 	}
 }
+
+func TestStreamsGoOnFromAMark(t *testing.T) {
+	// piece returns the first piece that a reader gives, and its mark.
+	piece := func(options map[string]string, recovery contract.Recovery) (*column.Batch, []byte, error) {
+		source, _ := NewSource(contract.Endpoint{Address: "demo://ticks", Options: options})
+		columns, _ := source.Infer(t.Context())
+		request := contract.Request{Columns: columns, Used: []bool{true, true, true, true}, Recovery: &recovery}
+		reader, err := source.Open(t.Context(), request)
+		for err == nil {
+			var p contract.Piece
+			if p, err = reader.Next(t.Context()); p.Decode != nil {
+				rows := contract.Rows{Batch: column.NewBatch(request.Types())}
+				p.Decode(&rows)
+				return rows.Batch, p.Mark(), nil
+			}
+		}
+		return nil, nil, err
+	}
+	finite := map[string]string{"rows": "5000"}
+	prices := read(t, "demo://ticks", finite).Columns[2].Floats
+	for _, options := range []map[string]string{finite, nil} {
+		first, mark, _ := piece(options, contract.Recovery{})
+		second, _, err := piece(options, contract.Recovery{Saved: mark})
+		if n := first.Len(); err != nil || !slices.Equal(second.Columns[2].Floats, prices[n:n+second.Len()]) ||
+			second.Steps[0].Time != first.Steps[n-1].Time+10e6 {
+			t.Fatalf("with %v, the rows after %s differ: %v", options, mark, err)
+		}
+		if again, end, _ := piece(finite, contract.Recovery{Saved: mark, Again: true}); options != nil &&
+			(!slices.Equal(again.Columns[2].Floats, first.Columns[2].Floats) || !slices.Equal(end, mark)) {
+			t.Error("the rows up to the mark differ")
+		}
+		if _, _, err := piece(map[string]string{"seed": "2"}, contract.Recovery{Saved: mark}); err == nil {
+			t.Error("another seed was accepted")
+		}
+	}
+}

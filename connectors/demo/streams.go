@@ -12,8 +12,11 @@ import (
 type stream struct {
 	columns []lang.Column
 	// generator returns a function that sets the other values of each row in turn.
-	generator func(random *rand.Rand) func(row []lang.Value)
+	generator func(random *rand.Rand, drifts *drifts) func(row []lang.Value)
 }
+
+// drifts is all that a generator remembers from one row to the next.
+type drifts [8]float64
 
 func col(name string, kind lang.Kind) lang.Column { return lang.Column{Name: name, Type: kind.Type()} }
 
@@ -29,7 +32,7 @@ func cents(amount float64) float64 { return max(math.Round(amount*100), 1) / 100
 // skewed picks from n things, the first ones more often.
 func skewed(random *rand.Rand, n int) int { return min(random.IntN(n), random.IntN(n)) }
 
-func payments(random *rand.Rand) func(row []lang.Value) {
+func payments(random *rand.Rand, _ *drifts) func(row []lang.Value) {
 	brands := []string{"Visa", "Mastercard", "Amex", "Elo", "Discover"}
 	sites := []string{"rw", "pa"}
 	merchants := make([]string, 50)
@@ -46,10 +49,9 @@ func payments(random *rand.Rand) func(row []lang.Value) {
 	}
 }
 
-func ticks(random *rand.Rand) func(row []lang.Value) {
+func ticks(random *rand.Rand, drifts *drifts) func(row []lang.Value) {
 	symbols := []string{"ALFA", "BRVO", "CHLI", "DLTA", "ECHO", "FXTR", "GOLF", "HOTL"}
 	anchors := []float64{120, 45, 310, 78, 15, 220, 64, 150}
-	drifts := make([]float64, len(symbols))
 	return func(row []lang.Value) {
 		// Each price wanders, and is pulled gently back to its anchor. The conversions keep a
 		// compiler from fusing the arithmetic, which would change it on some processors.

@@ -141,7 +141,7 @@ func TestGlobReadsInNameOrder(t *testing.T) {
 	appendTo(t, folder, "a.csv", "id\n1\n")
 	appendTo(t, folder, "c.csv", "")
 	s := open(t, endpoint(folder, "*.csv"), nil)
-	if s.traits != (contract.Traits{Finite: true, Repeatable: true}) {
+	if s.traits != (contract.Traits{Finite: true, Repeatable: true, Resumable: true}) {
 		t.Errorf("got %+v", s.traits)
 	}
 	s.expectAll(`{"id":1,"tip":null}`, `{"id":2,"tip":0.5}`, "b.csv:3")
@@ -175,7 +175,7 @@ func TestDestinationsReadBack(t *testing.T) {
 	folder := t.TempDir()
 	for _, name := range []string{"a.jsonl", "a.csv", "new/a.tsv", "a.jsonl.gz", "a.csv.zst", "a"} {
 		writeIDs(t, endpoint(folder, name), 9)
-		writeIDs(t, endpoint(folder, name), 1, 2)
+		writeIDs(t, endpoint(folder, name, "overwrite", "true"), 1, 2)
 		writeIDs(t, endpoint(folder, name, "append", "true"), 3)
 		open(t, endpoint(folder, name), nil).expectAll(`{"id":1}`, `{"id":2}`, `{"id":3}`)
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/lang"
@@ -20,8 +21,18 @@ import (
 type stored struct {
 	name string
 	size int64
-	open func() (io.ReadCloser, error)
+	open func() (storedFile, error)
 }
+
+type storedFile interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// borrowedFile is not the source's to close.
+type borrowedFile struct{ io.ReaderAt }
+
+func (borrowedFile) Close() error { return nil }
 
 func (o *origin) listFiles() ([]stored, error) {
 	paths, err := o.matches()
@@ -30,7 +41,7 @@ func (o *origin) listFiles() ([]stored, error) {
 	}
 	files := make([]stored, len(paths))
 	for i, path := range paths {
-		files[i] = stored{name: o.nameOf(path), open: func() (io.ReadCloser, error) { return os.Open(path) }}
+		files[i] = stored{name: o.nameOf(path), open: func() (storedFile, error) { return os.Open(path) }}
 		if info, err := os.Stat(path); err == nil {
 			files[i].size = info.Size()
 		}
@@ -54,8 +65,8 @@ func (o *origin) standardInput(stdin *os.File) (contract.Source, error) {
 	if err != nil {
 		return nil, pathError(name, err)
 	}
-	file := stored{name, info.Size() - start, func() (io.ReadCloser, error) {
-		return io.NopCloser(io.NewSectionReader(stdin, start, math.MaxInt64-start)), nil
+	file := stored{name, info.Size() - start, func() (storedFile, error) {
+		return borrowedFile{io.NewSectionReader(stdin, start, math.MaxInt64-start)}, nil
 	}}
 	return &finiteSource{origin: o, list: func() ([]stored, error) { return []stored{file}, nil }}, nil
 }
@@ -71,7 +82,7 @@ type finiteSource struct {
 }
 
 func (s *finiteSource) Traits() contract.Traits {
-	return contract.Traits{Finite: true, Repeatable: true}
+	return contract.Traits{Finite: true, Repeatable: true, Resumable: true}
 }
 
 // Infer surveys all of the input, on every core: no sample could promise that later rows fit.
@@ -117,7 +128,7 @@ func (s *finiteSource) Infer(ctx context.Context) ([]lang.Column, error) {
 	return columns, s.inferenceError(ctx, err)
 }
 
-func (s *finiteSource) Open(_ context.Context, request contract.Request) (contract.Reader, error) {
+func (s *finiteSource) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
 	files, err := s.list()
 	if err != nil {
 		return nil, err
@@ -129,7 +140,15 @@ func (s *finiteSource) Open(_ context.Context, request contract.Request) (contra
 	}
 	r := &finiteReader{origin: s.origin, files: files, declared: declaredNames(request), decoder: codec.NewDecoder(s.settings, request)}
 	r.decoder.FromStart = r.again()
-	return measured(r), nil
+	for _, file := range files {
+		r.total += file.size
+	}
+	if request.Recovery != nil {
+		if err := r.recover(ctx, *request.Recovery); err != nil {
+			return nil, errors.Join(err, r.Close())
+		}
+	}
+	return r, nil
 }
 
 type finiteReader struct {
@@ -138,15 +157,23 @@ type finiteReader struct {
 	decoder  *codec.Decoder
 	// files are yet to be opened.
 	files    []stored
-	current  io.Closer
+	current  *measuredFile
 	splitter *codec.Splitter
+	done     atomic.Int64
+	total    int64
+
+	// marks says that pieces are marked, for which finished has the files before the current one.
+	marks    bool
+	finished []readFile
+	// stop, if set, is where the last file ends.
+	stop *codec.Position
 }
 
 // again returns a way to read what the reader has yet to open, apart from it.
 func (r *finiteReader) again() iter.Seq[codec.Chunk] {
-	unread := *r
+	unread := r.files
 	return func(yield func(codec.Chunk) bool) {
-		other := unread
+		other := &finiteReader{origin: r.origin, declared: r.declared, files: unread}
 		// The first reader meets, and reports, whatever goes wrong here.
 		defer func() { _ = other.Close() }()
 		for {
@@ -165,6 +192,9 @@ func (r *finiteReader) nextChunk(ctx context.Context) (codec.Chunk, error) {
 			if chunk, err := r.splitter.Next(); err != io.EOF {
 				return chunk, err
 			}
+			if r.marks {
+				r.finished = append(r.finished, r.current.read())
+			}
 		}
 		if err := r.Close(); err != nil {
 			return codec.Chunk{}, err
@@ -172,14 +202,31 @@ func (r *finiteReader) nextChunk(ctx context.Context) (codec.Chunk, error) {
 		if len(r.files) == 0 {
 			return codec.Chunk{}, io.EOF
 		}
-		raw, err := r.files[0].open()
-		if err != nil {
-			return codec.Chunk{}, pathError(r.files[0].name, err)
+		if err := r.openNext(ctx, digest{}, codec.Position{}); err != nil {
+			return codec.Chunk{}, err
 		}
-		r.current, r.splitter = raw, r.split(codec.Input{Reader: raw, Name: r.files[0].name, Declared: r.declared})
-		r.files = r.files[1:]
 	}
 	return codec.Chunk{}, ctx.Err()
+}
+
+// openNext opens the first of the files, of which some may have been read in an earlier run.
+func (r *finiteReader) openNext(ctx context.Context, read digest, from codec.Position) error {
+	name := r.files[0].name
+	file, err := r.files[0].open()
+	if err != nil {
+		return pathError(name, err)
+	}
+	r.current, r.files = &measuredFile{storedFile: file, name: name, count: &r.done}, r.files[1:]
+	if r.marks {
+		r.current.digest = &read
+	}
+	if r.splitter, err = r.splitFrom(ctx, r.current, codec.Input{Name: name, Declared: r.declared}, from); err != nil {
+		return pathError(name, err)
+	}
+	if r.stop != nil && len(r.files) == 0 {
+		r.splitter.StopAt(*r.stop)
+	}
+	return nil
 }
 
 func (r *finiteReader) Next(ctx context.Context) (contract.Piece, error) {
@@ -187,7 +234,11 @@ func (r *finiteReader) Next(ctx context.Context) (contract.Piece, error) {
 	if err != nil {
 		return contract.Piece{}, err
 	}
-	return piece(r.decoder, chunk), nil
+	p := piece(r.decoder, chunk)
+	if r.marks {
+		p.Mark = r.mark()
+	}
+	return p, nil
 }
 
 func (r *finiteReader) Close() (err error) {

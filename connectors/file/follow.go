@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/connectors/saved"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -31,10 +32,10 @@ type followedSource struct {
 	fromEnd bool
 }
 
-func (s *followedSource) Traits() contract.Traits { return contract.Traits{} }
+func (s *followedSource) Traits() contract.Traits { return contract.Traits{Resumable: true} }
 
 func (s *followedSource) Infer(ctx context.Context) ([]lang.Column, error) {
-	f, err := s.start(nil, false, nil)
+	f, err := s.start(ctx, contract.Request{Inferred: true}, false, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -42,12 +43,22 @@ func (s *followedSource) Infer(ctx context.Context) ([]lang.Column, error) {
 	return columns, errors.Join(err, f.Close())
 }
 
-func (s *followedSource) Open(_ context.Context, request contract.Request) (contract.Reader, error) {
-	f, err := s.start(declaredNames(request), s.fromEnd, request.Notify)
+func (s *followedSource) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
+	var mark *followMark
+	if request.Recovery != nil && request.Recovery.Saved != nil {
+		mark = new(followMark)
+		if _, err := saved.Decode(request.Recovery.Saved, followKind, mark); err != nil {
+			return nil, pathError(s.address, err)
+		}
+	}
+	f, err := s.start(ctx, request, s.fromEnd, mark)
 	if err != nil {
 		return nil, err
 	}
-	return f.open(s.origin, request), nil
+	if f.open(s.origin, request); mark != nil {
+		f.decoder.Adopt(mark.Conventions)
+	}
+	return f, nil
 }
 
 // follower feeds the rows of all the files that an address names, now or later.
@@ -69,51 +80,91 @@ type follower struct {
 type claim struct {
 	file *os.File
 	info fs.FileInfo
-	done atomic.Bool
+	// read is set when the file is done. It is forgotten once the address no longer names it.
+	read            identity
+	done, forgotten atomic.Bool
 }
 
+// track is a partition. Its own goroutine uses it.
 type track struct {
 	partition int
 	waiting   *atomic.Bool
+	place     place
+	// backlog has the files to read before the one at the path. The place is in the first.
+	backlog []*claim
 }
 
-func (s *followedSource) start(declared []string, fromEnd bool, notify contract.Notify) (*feed, error) {
+// start follows the files from a mark, or else from their start or their end.
+func (s *followedSource) start(ctx context.Context, request contract.Request, fromEnd bool, mark *followMark) (*feed, error) {
 	paths, err := s.matches()
-	if err != nil {
+	if err != nil && (mark == nil || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, err
 	}
-	lines := make([]int, len(paths))
-	for i := 0; i < len(paths) && fromEnd; i++ {
-		if lines[i], err = s.countLines(paths[i]); err != nil {
-			return nil, pathError(s.nameOf(paths[i]), err)
+	w := &follower{origin: s.origin, feed: newFeed(), declared: declaredNames(request), notify: request.Notify, followed: map[string]bool{}}
+	w.feed.marks = request.Recovery != nil
+	var tracks []*track
+	if mark != nil {
+		tracks, err = w.recover(ctx, *mark, paths)
+	} else {
+		tracks, err = w.begin(paths, fromEnd)
+	}
+	if err != nil {
+		w.release(func(*claim) bool { return true })
+		return nil, errors.Join(err, w.feed.Close())
+	}
+	for _, t := range tracks {
+		if t.place.Name != "" {
+			w.run(t)
+			continue
+		}
+		w.spare = t
+		if t.waiting.Store(true); len(paths) == 0 {
+			w.tell("no file matches " + s.address + " yet")
 		}
 	}
-	w := &follower{origin: s.origin, feed: newFeed(), declared: declared, notify: notify, followed: map[string]bool{}}
-	if len(paths) == 0 {
-		w.spare = w.newTrack()
-		w.spare.waiting.Store(true)
-		w.tell("no file matches " + s.address + " yet")
-	}
-	for i, path := range paths {
-		w.add(path, lines[i])
+	// Files that came while nobody was reading must hold time back from the first piece on.
+	for _, path := range paths {
+		if name := w.nameOf(path); !w.followed[name] {
+			w.add(place{Name: savedName(name)})
+		}
 	}
 	go w.watch()
 	return w.feed, nil
 }
 
-func (o *origin) countLines(path string) (lines int, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
+// begin makes the tracks of a first run.
+func (w *follower) begin(paths []string, fromEnd bool) (tracks []*track, err error) {
+	if len(paths) == 0 {
+		return []*track{w.newTrack(place{})}, nil
 	}
-	text, block := &textReader{origin: o, raw: file}, make([]byte, 256<<10)
+	for _, path := range paths {
+		p := place{Name: savedName(w.nameOf(path))}
+		c, err := w.claim(path)
+		if c != nil {
+			if p.File = (&identity{Inode: inodeOf(c.info)}); fromEnd {
+				p.AfterLine, err = w.countLines(&measuredFile{storedFile: c.file, digest: &p.File.digest})
+			}
+		}
+		if err != nil {
+			return nil, pathError(string(p.Name), err)
+		}
+		t := w.newTrack(p)
+		if tracks = append(tracks, t); c != nil {
+			t.backlog = []*claim{c}
+		}
+	}
+	return tracks, nil
+}
+
+func (o *origin) countLines(raw io.Reader) (lines int, err error) {
+	text, block := &textReader{origin: o, raw: raw}, make([]byte, 256<<10)
 	for err == nil {
 		var n int
 		n, err = text.Read(block)
 		lines += bytes.Count(block[:n], []byte("\n"))
 	}
-	if closeErr := file.Close(); err == io.EOF {
-		err = closeErr
+	if err == io.EOF {
+		err = nil
 	}
 	return lines, err
 }
@@ -124,17 +175,27 @@ func (w *follower) tell(message string) {
 	}
 }
 
-func (w *follower) newTrack() *track {
-	partition, waiting := w.feed.addPartition()
-	return &track{partition, waiting}
+func (w *follower) newTrack(start place) *track {
+	partition, waiting := w.feed.addPartition(&start)
+	return &track{partition: partition, waiting: waiting, place: start}
 }
 
-func (w *follower) add(path string, afterLine int) {
+func (w *follower) pathOf(t *track) string { return resolve(w.folder, string(t.place.Name)) }
+
+// add takes up a new path.
+func (w *follower) add(start place) {
 	t := w.spare
-	if w.spare, w.followed[path] = nil, true; t == nil {
-		t = w.newTrack()
+	if w.spare = nil; t == nil {
+		t = w.newTrack(start)
 	}
-	go func() { w.feed.send(arrival{err: w.follow(path, t, afterLine)}) }()
+	t.place = start
+	t.waiting.Store(false)
+	w.run(t)
+}
+
+func (w *follower) run(t *track) {
+	w.followed[string(t.place.Name)] = true
+	go func() { w.feed.send(arrival{err: w.follow(t)}) }()
 }
 
 // pause waits, and reports whether the feed is still open.
@@ -158,12 +219,13 @@ func (w *follower) watch() {
 			if info, err := os.Stat(path); err == nil {
 				present = append(present, info)
 			}
-			if !w.followed[path] {
-				w.add(path, 0)
+			if !w.followed[w.nameOf(path)] {
+				w.add(place{Name: savedName(w.nameOf(path))})
 			}
 		}
 		w.release(func(c *claim) bool {
-			return c.done.Load() && !slices.ContainsFunc(present, func(info fs.FileInfo) bool { return os.SameFile(info, c.info) })
+			c.forgotten.Store(c.done.Load() && !slices.ContainsFunc(present, func(info fs.FileInfo) bool { return os.SameFile(info, c.info) }))
+			return c.forgotten.Load()
 		})
 	}
 }
@@ -202,31 +264,70 @@ func (w *follower) claim(path string) (*claim, error) {
 	return c, nil
 }
 
-// follow reads each file that comes to stand at a path, until something fails.
-func (w *follower) follow(path string, t *track, afterLine int) error {
-	name := w.nameOf(path)
-	var header []string
+// follow reads each file that comes to stand at a track's path, until something fails.
+func (w *follower) follow(t *track) error {
+	var finished *claim
 	for {
-		c, err := w.claim(path)
+		c, err := w.nextFile(t)
+		if err != nil {
+			return pathError(string(t.place.Name), err)
+		}
+		// The place leaves a file only for the next, so that a restart can tell which came in between.
+		if t.place.File == nil || finished != nil {
+			w.enter(t, c, finished)
+		}
+		if err := w.read(t, c); err != nil {
+			return err
+		}
+		finished = c
+	}
+}
+
+// nextFile waits for a file that has not been read.
+func (w *follower) nextFile(t *track) (c *claim, err error) {
+	if len(t.backlog) > 0 {
+		c, t.backlog = t.backlog[0], t.backlog[1:]
+		return c, nil
+	}
+	for {
+		if c, err = w.claim(w.pathOf(t)); c != nil || err != nil {
+			return c, err
+		}
+		t.waiting.Store(true)
+		w.pause(globEvery)
+	}
+}
+
+// enter moves a track to the start of a file.
+func (w *follower) enter(t *track, c, finished *claim) {
+	t.place = place{Name: t.place.Name, File: &identity{Inode: inodeOf(c.info)}, Earlier: t.place.header()}
+	w.feed.send(arrival{partition: t.partition, place: new(t.place), news: true, finished: finished})
+}
+
+// read goes from a track's place to the end of its file, and starts again whenever that is truncated.
+func (w *follower) read(t *track, c *claim) error {
+	name := string(t.place.Name)
+	for {
+		r := &tail{follower: w, track: t, claim: c, path: w.pathOf(t), read: identity{t.place.File.digest, inodeOf(c.info)}}
+		splitter, err := w.splitFrom(w.feed.ctx, r, codec.Input{Name: name, Live: true, Declared: w.declared, Earlier: t.place.Earlier},
+			t.place.Position)
 		if err != nil {
 			return pathError(name, err)
 		}
-		if c == nil {
-			t.waiting.Store(true)
-			w.pause(globEvery)
-			continue
+		err = w.feed.pump(t.partition, splitter, t.place.AfterLine, func() *place {
+			t.place.File, t.place.Position, t.place.Left = new(r.read), splitter.Position(), false
+			return new(t.place)
+		})
+		if err != io.EOF {
+			return err
 		}
-		for again := true; again; afterLine = 0 {
-			r := &tail{follower: w, claim: c, path: path, waiting: t.waiting}
-			splitter := w.split(codec.Input{Reader: r, Name: name, Live: true, Declared: w.declared, Earlier: header})
-			if err := w.feed.pump(t.partition, splitter, afterLine); err != io.EOF {
-				return err
-			}
-			if header, again = splitter.Header(), r.truncated; again {
-				w.tell(name + " was truncated; reading it from its start")
-			}
+		if t.place.Position.Header = splitter.Header(); !r.truncated {
+			c.read = r.read
+			c.done.Store(true)
+			return nil
 		}
-		c.done.Store(true)
+		w.tell(name + " was truncated; reading it from its start")
+		w.enter(t, c, nil)
 	}
 }
 
@@ -235,15 +336,16 @@ type tail struct {
 	follower *follower
 	claim    *claim
 	path     string
-	waiting  *atomic.Bool
+	track    *track
 	offset   int64
+	read     identity
 	// mark is the last bytes that were read.
 	mark             []byte
 	ended, truncated bool
 }
 
 func (t *tail) Read(p []byte) (int, error) {
-	for replaced := false; !t.ended; {
+	for replaced := len(t.track.backlog) > 0; !t.ended; {
 		n, err := t.claim.file.ReadAt(p, t.offset)
 		if err != nil && err != io.EOF {
 			return 0, err
@@ -253,7 +355,10 @@ func (t *tail) Read(p []byte) (int, error) {
 			t.ended = true
 			break
 		}
-		if t.waiting.Store(n == 0); n > 0 {
+		if t.track.waiting.Store(n == 0); n > 0 {
+			if t.follower.feed.marks {
+				t.read.cover(t.offset, p[:n])
+			}
 			t.offset += int64(n)
 			t.mark = append(t.mark, p[max(n-markSize, 0):n]...)
 			t.mark = t.mark[max(len(t.mark)-markSize, 0):]
@@ -263,12 +368,22 @@ func (t *tail) Read(p []byte) (int, error) {
 		// bytes, and then read the old one once more.
 		info, err := os.Stat(t.path)
 		replaced = err == nil && info.Size() > 0 && !os.SameFile(info, t.claim.info)
+		if left := err != nil || !os.SameFile(info, t.claim.info); left && !replaced && !t.track.place.Left {
+			t.track.place.Left = true
+			t.follower.feed.send(arrival{partition: t.track.partition, place: new(t.track.place), news: true})
+		}
 		if !replaced && !t.follower.pause(pollEvery) {
 			return 0, context.Canceled
 		}
 	}
-	t.waiting.Store(false)
+	t.track.waiting.Store(false)
 	return 0, io.EOF
+}
+
+func (t *tail) moveTo(offset int64) {
+	// If this read falls short, the next one finds the file truncated.
+	t.offset, t.mark = offset, make([]byte, min(offset, markSize))
+	_, _ = t.claim.file.ReadAt(t.mark, offset-int64(len(t.mark)))
 }
 
 func (t *tail) markIsThere() bool {

@@ -25,11 +25,15 @@ const (
 	sampleWait  = 2 * time.Second
 )
 
-// arrival is a chunk of a partition, or what ended the input.
+// arrival is a chunk of a partition, news of where it stands, or what ended the input.
 type arrival struct {
 	partition int
 	chunk     codec.Chunk
 	err       error
+	// place is where a followed partition stands afterwards. News has no chunk, and may name a file that is finished.
+	place    *place
+	news     bool
+	finished *claim
 }
 
 // feed carries chunks from the goroutines that wait for them. It is a contract.Reader.
@@ -44,6 +48,10 @@ type feed struct {
 	waiting []*atomic.Bool
 	// first holds the first chunks, which are never released.
 	first []codec.Chunk
+	// marks says that pieces are marked, with each partition's place and the files that are finished.
+	marks    bool
+	places   []*place
+	finished []*claim
 
 	// The rest belongs to the goroutine that reads.
 	decoder  *codec.Decoder
@@ -59,10 +67,10 @@ func newFeed() *feed {
 	return f
 }
 
-func (f *feed) addPartition() (partition int, waiting *atomic.Bool) {
+func (f *feed) addPartition(start *place) (partition int, waiting *atomic.Bool) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.waiting = append(f.waiting, new(atomic.Bool))
+	f.waiting, f.places = append(f.waiting, new(atomic.Bool)), append(f.places, start)
 	return len(f.waiting) - 1, f.waiting[len(f.waiting)-1]
 }
 
@@ -75,8 +83,8 @@ func (f *feed) send(a arrival) bool {
 	}
 }
 
-// pump sends the chunks that come after a line, and returns what ended them.
-func (f *feed) pump(partition int, splitter *codec.Splitter, afterLine int) error {
+// pump sends the chunks that come after a line, each with the place after it, and returns what ended them.
+func (f *feed) pump(partition int, splitter *codec.Splitter, afterLine int, after func() *place) error {
 	for {
 		chunk, err := splitter.Next()
 		if err != nil {
@@ -84,7 +92,7 @@ func (f *feed) pump(partition int, splitter *codec.Splitter, afterLine int) erro
 		}
 		if rest, wanted := chunk.After(afterLine); !wanted && afterLine > 0 {
 			chunk.Release()
-		} else if !f.send(arrival{partition: partition, chunk: rest}) {
+		} else if !f.send(arrival{partition: partition, chunk: rest, place: after()}) {
 			return f.ctx.Err()
 		}
 	}
@@ -101,7 +109,7 @@ func (f *feed) infer(ctx context.Context, o *origin) ([]lang.Column, error) {
 	for size < sampleSize && f.ended == nil && waited.Err() == nil {
 		select {
 		case a := <-f.arrivals:
-			if f.ended = a.err; a.err != nil {
+			if f.ended = a.err; a.err != nil || a.news {
 				break
 			}
 			if size == 0 && a.chunk.Size() > 0 {
@@ -141,7 +149,9 @@ func (f *feed) Next(ctx context.Context) (contract.Piece, error) {
 	p, err := f.next(ctx)
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	p.Partitions = len(f.waiting)
+	if p.Partitions = len(f.waiting); f.marks && err == nil {
+		p.Mark = f.mark()
+	}
 	return p, err
 }
 
@@ -161,7 +171,9 @@ func (f *feed) next(ctx context.Context) (contract.Piece, error) {
 		}
 		select {
 		case a := <-f.arrivals:
-			if f.ended = a.err; a.err == nil {
+			// News goes out with the next piece's mark.
+			f.advance(a)
+			if f.ended = a.err; a.err == nil && !a.news {
 				return f.piece(a, f.keepIfFirst(a.chunk)), nil
 			}
 		case <-f.beat.C:
@@ -239,7 +251,7 @@ func (s *pipeSource) start(declared []string) *feed {
 		return s.feed
 	}
 	f := newFeed()
-	partition, waiting := f.addPartition()
+	partition, waiting := f.addPartition(nil)
 	go func() {
 		// Opening a named pipe blocks until it has a writer.
 		waiting.Store(true)
@@ -252,7 +264,7 @@ func (s *pipeSource) start(declared []string) *feed {
 			context.AfterFunc(f.ctx, func() { _ = file.Close() })
 		}
 		input := codec.Input{Reader: watched{file, waiting}, Name: s.name, Live: true, Declared: declared}
-		f.send(arrival{err: f.pump(partition, s.split(input), 0)})
+		f.send(arrival{err: f.pump(partition, s.split(input), 0, func() *place { return nil })})
 	}()
 	s.feed = f
 	return f

@@ -2,40 +2,36 @@ package file
 
 import (
 	"io"
-	"slices"
 	"sync/atomic"
 )
 
-// measuredReader counts the bytes that a reader takes from its files, before any decompression.
-type measuredReader struct {
-	*finiteReader
-	done  atomic.Int64
-	total int64
+// Measure implements contract.Measurer, in bytes before any decompression.
+func (r *finiteReader) Measure() (done, total int64) { return min(r.done.Load(), r.total), r.total }
+
+// measuredFile reads a file in order, and keeps account of what it has read.
+type measuredFile struct {
+	storedFile
+	name   string
+	offset int64
+	// count and digest may be nil.
+	count  *atomic.Int64
+	digest *digest
 }
 
-func measured(r *finiteReader) *measuredReader {
-	m := &measuredReader{finiteReader: r}
-	r.files = slices.Clone(r.files)
-	for i, file := range r.files {
-		m.total += file.size
-		r.files[i].open = func() (io.ReadCloser, error) {
-			raw, err := file.open()
-			return countedFile{raw, &m.done}, err
-		}
+func (f *measuredFile) Read(p []byte) (int, error) {
+	n, err := f.ReadAt(p, f.offset)
+	f.digest.cover(f.offset, p[:n])
+	if f.moveTo(f.offset + int64(n)); n > 0 && err == io.EOF {
+		err = nil
 	}
-	return m
-}
-
-// Measure implements contract.Measurer.
-func (m *measuredReader) Measure() (done, total int64) { return min(m.done.Load(), m.total), m.total }
-
-type countedFile struct {
-	io.ReadCloser
-	count *atomic.Int64
-}
-
-func (f countedFile) Read(p []byte) (int, error) {
-	n, err := f.ReadCloser.Read(p)
-	f.count.Add(int64(n))
 	return n, err
 }
+
+func (f *measuredFile) moveTo(offset int64) {
+	if f.count != nil {
+		f.count.Add(offset - f.offset)
+	}
+	f.offset = offset
+}
+
+func (f *measuredFile) read() readFile { return readFile{savedName(f.name), *f.digest} }

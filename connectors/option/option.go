@@ -16,7 +16,7 @@ import (
 )
 
 // engineOptions never reach a connector, but a misspelling of one does.
-var engineOptions = []string{"lateness", "idle", "max_ahead", "on_error", "dead_letter"}
+var engineOptions = []string{"lateness", "idle", "max_ahead", "on_error", "dead_letter", "delivery"}
 
 // Error is a fault in one option.
 type Error struct {
