@@ -51,10 +51,27 @@ func textDomain(t lang.Type) domain[string] {
 	d := domain[string]{
 		read:    func(in *Input, row int32) string { return in.Arg.Texts[row] },
 		value:   func(s string) lang.Value { return lang.Value{Text: s} },
-		compare: strings.Compare, own: strings.Clone, save: appendText, load: (*reader).text,
+		compare: strings.Compare, own: new(keeper).keep, save: appendText, load: (*reader).text,
 	}
 	if t.Kind == lang.Decimal {
 		d.compare = column.CompareDecimals
 	}
 	return d
+}
+
+// keptBlock is far smaller than an Arena's: kept values leave in any order, and each pins its block.
+const keptBlock = 512
+
+// keeper copies short texts into shared blocks.
+type keeper struct{ block []byte }
+
+func (k *keeper) keep(text string) string {
+	if len(text) == 0 || len(text) > keptBlock/4 {
+		return strings.Clone(text)
+	}
+	if len(text) > cap(k.block)-len(k.block) {
+		k.block = make([]byte, 0, keptBlock)
+	}
+	k.block = append(k.block, text...)
+	return column.Borrow(k.block[len(k.block)-len(text):])
 }
