@@ -1,12 +1,13 @@
 package function
 
 import (
+	"errors"
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/lang/calendar"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -51,22 +52,14 @@ func exactNumber(negative bool, whole, fraction string) *plan.Expr {
 
 // Timestamp types the text of a TIMESTAMP or DATE literal. Without an offset it is in UTC.
 func Timestamp(written string) (*plan.Expr, error) {
-	date := strings.Replace(strings.ToUpper(strings.TrimSpace(written)), " UTC", "Z", 1)
-	date = strings.Replace(date, "T", " ", 1)
-	for _, clock := range []string{" 15:04:05", " 15:04", ""} {
-		for _, offset := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07"} {
-			t, err := time.Parse(time.DateOnly+clock+offset, date)
-			if err != nil {
-				continue
-			}
-			if !t.After(time.Unix(0, math.MinInt64)) || !t.Before(time.Unix(0, math.MaxInt64)) {
-				return nil, refuse("%q is outside the years 1678 to 2261 that a TIMESTAMP holds", written)
-			}
-			return plan.Constant(lang.Timestamp.Type(), lang.Value{Int: t.UnixNano()}), nil
-		}
+	nanos, err := calendar.Parse(written, nil)
+	if errors.Is(err, calendar.ErrRange) {
+		return nil, refuse("%q is %v", written, err)
+	} else if err != nil {
+		return nil, refuse("%q is %v", written, err).
+			WithHint("write '2026-01-01 09:00:00', or give the format: TO_TIMESTAMP(text, 'MM/DD/YYYY')")
 	}
-	return nil, refuse("%q is not a timestamp", written).
-		WithHint("write '2026-01-01 09:00:00', or give the format: TO_TIMESTAMP(text, 'MM/DD/YYYY')")
+	return plan.Constant(lang.Timestamp.Type(), lang.Value{Int: nanos}), nil
 }
 
 // negated folds a minus into a constant, so that -5 is one. It returns nil for anything else.

@@ -8,9 +8,13 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/lang/calendar"
 )
 
-const day = daySeconds * second
+const (
+	second = int64(time.Second)
+	day    = 24 * int64(time.Hour)
+)
 
 // Unit returns the nanoseconds in a unit such as "ms" or "SECONDS", or 0 if there is no such unit.
 func Unit(name string) int64 {
@@ -108,10 +112,10 @@ func cutTerm(text string) (nanos int64, rest string, ok bool) {
 	var unit, smaller int64
 	if strings.HasPrefix(rest, ":") {
 		var minutes, seconds int
-		minutes, rest = cutField(rest, ':', 1)
+		minutes, rest = calendar.CutField(rest, ':', 1)
 		if strings.HasPrefix(rest, ":") {
-			seconds, rest = cutField(rest, ':', 1)
-			smaller, rest = cutNanos(rest)
+			seconds, rest = calendar.CutField(rest, ':', 1)
+			smaller, rest = calendar.CutNanos(rest)
 		}
 		if minutes < 0 || minutes > 59 || seconds < 0 || seconds > 59 || rest != "" {
 			return 0, "", false
