@@ -9,6 +9,7 @@ type Query struct {
 	PartitionBy []Expr
 	OrderBy     []SortKey
 	Limit       *Count // LIMIT n, ROWS n or FETCH FIRST n ROWS ONLY
+	Offset      *Count
 	Output      *Output
 }
 
@@ -47,7 +48,7 @@ type ToStream struct {
 	DifferenceUsing []Expr
 }
 
-// SetOperation has the operator "UNION", "INTERSECT" or "EXCEPT" (also written MINUS).
+// SetOperation has the operator "UNION", "INTERSECT", "EXCEPT" (also written MINUS), "IN" or "NOT IN".
 type SetOperation struct {
 	Span
 	Op          string
@@ -60,13 +61,15 @@ type Select struct {
 	Span
 	Op       string // "ISTREAM", "DSTREAM" or "RSTREAM" right after SELECT, or ""
 	Distinct bool
-	Items    []SelectItem
-	From     []From
-	Matching *Matching
-	Filter   Expr // WHERE
-	GroupBy  []Expr
-	Having   Expr
-	Windows  []NamedOver
+	// DistinctOn has the keys of DISTINCT ON, which leaves Distinct unset.
+	DistinctOn []Expr
+	Items      []SelectItem
+	From       []From
+	Matching   *Matching
+	Filter     Expr // WHERE
+	GroupBy    []Expr
+	Having     Expr
+	Windows    []NamedOver
 }
 
 // SelectItem is a result column or a measure. Expr may be a *Star.
@@ -93,6 +96,7 @@ type Source struct {
 	Name      Name
 	Address   *Literal
 	Query     *Query
+	Lateral   bool     // of a Query, which may then read the sources before it
 	Timing    *Timing  // of an Address
 	Options   []Option // of an Address
 	Recognize *Recognize
@@ -110,6 +114,7 @@ type Join struct {
 	Left, Right From
 	On          Expr
 	Using       []Name
+	Natural     bool
 }
 
 // Unnest is UNNEST(array) [WITH ORDINALITY] AS alias (item, position).

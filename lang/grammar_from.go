@@ -10,11 +10,14 @@ type fromRule struct {
 
 type joinRule struct {
 	extent
-	Cross  *sourceRule `parser:"  'CROSS' 'JOIN' @@"`
-	Kind   string      `parser:"| (@'INNER' | @('LEFT' | 'RIGHT' | 'FULL') 'OUTER'?)? 'JOIN'"`
-	Source *sourceRule `parser:"  @@"`
-	On     term[Expr]  `parser:"  ('ON' @@"`
-	Using  *namesRule  `parser:"   | 'USING' @@)"`
+	Cross *sourceRule `parser:"  'CROSS' 'JOIN' @@"`
+	// NATURAL JOIN has no condition.
+	NaturalKind string      `parser:"| 'NATURAL' (@'INNER' | @('LEFT' | 'RIGHT' | 'FULL') 'OUTER'?)? 'JOIN'"`
+	Natural     *sourceRule `parser:"  @@"`
+	Kind        string      `parser:"| (@'INNER' | @('LEFT' | 'RIGHT' | 'FULL') 'OUTER'?)? 'JOIN'"`
+	Source      *sourceRule `parser:"  @@"`
+	On          term[Expr]  `parser:"  ('ON' @@"`
+	Using       *namesRule  `parser:"   | 'USING' @@)"`
 	// EQL puts the RETAIN of a join after its condition.
 	Retain *retainRule `parser:"  @@?"`
 }
@@ -24,8 +27,8 @@ func (r *fromRule) build(p *parser) From {
 	for _, j := range r.Joins {
 		p.chain(j.first())
 		p.mark(j.first(), joinRole)
-		join := &Join{Span: p.between(r.first(), j.EndPos.Offset), Kind: cmp.Or(j.Kind, "INNER"), Left: from,
-			Right: cmp.Or(j.Source, j.Cross).build(p), On: valueOf(j.On), Using: j.Using.build()}
+		join := &Join{Span: p.between(r.first(), j.EndPos.Offset), Kind: cmp.Or(j.Kind, j.NaturalKind, "INNER"), Natural: j.Natural != nil, Left: from,
+			Right: cmp.Or(j.Source, j.Cross, j.Natural).build(p), On: valueOf(j.On), Using: j.Using.build()}
 		if j.Cross != nil {
 			join.Kind = "CROSS"
 		}
@@ -44,7 +47,7 @@ func (r *fromRule) build(p *parser) From {
 
 type sourceRule struct {
 	extent
-	Lateral bool           `parser:"((?= 'LATERAL' 'UNNEST') @'LATERAL')?"`
+	Lateral bool           `parser:"((?= 'LATERAL' ('UNNEST' | OpenQuery)) @'LATERAL')?"`
 	Unnest  *unnestRule    `parser:"( (?= 'UNNEST' '(') @@"`
 	Joined  *fromRule      `parser:"| (?! OpenQuery) '(' @@ ')'"`
 	Query   term[*Query]   `parser:"| '(' @@ ')'"`
@@ -81,7 +84,7 @@ func (r *sourceRule) build(p *parser) From {
 		}
 		return r.Joined.build(p)
 	}
-	source := &Source{Span: at, Name: valueOf(r.Name), Address: valueOf(r.Address), Query: valueOf(r.Query)}
+	source := &Source{Span: at, Name: valueOf(r.Name), Address: valueOf(r.Address), Query: valueOf(r.Query), Lateral: r.Lateral}
 	seen := clauseSet{}
 	for _, clause := range r.Clauses {
 		switch {

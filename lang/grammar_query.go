@@ -37,8 +37,8 @@ func (r namedQueryRule) build() NamedQuery {
 
 type setOperandRule struct {
 	extent
-	Op   string   `parser:"@('UNION' | 'INTERSECT' | 'EXCEPT' | 'MINUS')"`
-	All  bool     `parser:"(@'ALL' | 'DISTINCT')?"`
+	Op   string   `parser:"( @('NOT'? 'IN') | @('UNION' | 'INTERSECT' | 'EXCEPT' | 'MINUS')"`
+	All  bool     `parser:"  (@'ALL' | 'DISTINCT')? )"`
 	Body bodyRule `parser:"@@"`
 }
 
@@ -47,6 +47,7 @@ type queryClause struct {
 	PartitionBy *partitionRule  `parser:"  @@"`
 	OrderBy     *orderByRule    `parser:"| @@"`
 	Limit       term[*Count]    `parser:"| 'LIMIT' (@@ | 'ALL')"`
+	Offset      term[*Count]    `parser:"| 'OFFSET' @@ ('ROW' | 'ROWS')?"`
 	Rows        term[*Count]    `parser:"| 'ROWS' @@"`
 	Fetch       bool            `parser:"| @'FETCH' ('FIRST' | 'NEXT')"`
 	Fetched     term[*Count]    `parser:"  @@? ('ROW' | 'ROWS') 'ONLY'"`
@@ -73,6 +74,8 @@ func (r *queryRule) build(p *parser) *Query {
 			kind, query.Output = "OUTPUT", clause.Output.build(p)
 		case clause.Difference != nil:
 			kind, difference = "DIFFERENCE USING", clause.Difference
+		case clause.Offset != nil:
+			kind, query.Offset = "OFFSET", clause.Offset.get()
 		case clause.Rows != nil:
 			query.Limit = clause.Rows.get()
 		case clause.Fetched != nil:
@@ -104,8 +107,11 @@ func (r *queryRule) body(p *parser) Body {
 		p.chain(operand.first())
 		p.mark(operand.first(), clauseRole)
 		op := operand.Op
-		if op == "MINUS" {
+		switch op {
+		case "MINUS":
 			op = "EXCEPT"
+		case "NOTIN":
+			op = "NOT IN"
 		}
 		return &SetOperation{Span{p.file, left.Where().Start, right.Where().End}, op, operand.All, left, right}
 	}
@@ -185,7 +191,8 @@ func unionOfRows(rows []*Tuple) Body {
 type selectRule struct {
 	extent
 	Op       string         `parser:"'SELECT' @('ISTREAM' | 'DSTREAM' | 'RSTREAM')?"`
-	Distinct bool           `parser:"(@'DISTINCT' | (?= 'ALL' (Word | Name | Number | String | '*' | '(' | 'CASE')) 'ALL')?"`
+	Distinct bool           `parser:"(@'DISTINCT'"`
+	On       []term[Expr]   `parser:"  ('ON' '(' @@ (',' @@)* ')')? | (?= 'ALL' (Word | Name | Number | String | '*' | '(' | 'CASE')) 'ALL')?"`
 	Items    itemsRule      `parser:"(OpenItems @@ ')' | @@)"`
 	From     []fromRule     `parser:"( 'FROM' @@ (',' @@)*"`
 	Matching *matchingRule  `parser:"| @@ )?"`
@@ -206,7 +213,7 @@ type namedOverRule struct {
 }
 
 func (r *selectRule) build(p *parser) *Select {
-	block := &Select{Span: p.span(r.extent), Op: r.Op, Distinct: r.Distinct, Items: r.Items.build(p)}
+	block := &Select{Span: p.span(r.extent), Op: r.Op, Distinct: r.Distinct && r.On == nil, DistinctOn: valuesOf(r.On), Items: r.Items.build(p)}
 	for i, from := range r.From {
 		if i == 0 {
 			p.mark(from.first()-1, clauseRole)
@@ -229,7 +236,13 @@ func (r *selectRule) build(p *parser) *Select {
 			}
 			block.Filter = clause.Where.get()
 		case clause.GroupBy != nil:
-			block.GroupBy = valuesOf(clause.GroupBy)
+			for _, key := range valuesOf(clause.GroupBy) {
+				if tuple, ok := key.(*Tuple); ok {
+					block.GroupBy = append(block.GroupBy, tuple.Items...)
+				} else {
+					block.GroupBy = append(block.GroupBy, key)
+				}
+			}
 		case clause.Having != nil:
 			block.Having = clause.Having.get()
 		}

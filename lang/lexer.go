@@ -266,5 +266,16 @@ func (p *parser) startsQuery(i int) bool {
 	case "VALUES":
 		return next.word == "("
 	}
-	return t.class == openQuery || t.isName() && isSetOperator(next.word)
+	return t.class == openQuery || t.isName() && (isSetOperator(next.word) || p.afterIn(i+1).isName() || p.afterIn(i+1).word == "SELECT")
+}
+
+// afterIn returns the token that follows an IN or NOT IN at an index, or one that is nothing.
+func (p *parser) afterIn(i int) *token {
+	if p.token(i).word == "NOT" {
+		i++
+	}
+	if p.token(i).word != "IN" {
+		return &p.tokens[len(p.tokens)-1]
+	}
+	return p.token(i + 1)
 }

@@ -15,9 +15,10 @@ func (p *parser) callOrKeywordForm() Expr {
 		p.next().role |= suffixRole
 		operand := p.expr()
 		p.expect("AS")
-		to := p.castType()
+		cast := p.castTo(word == "TRY_CAST", operand)
 		p.expect(")")
-		return &Cast{p.since(first), word == "TRY_CAST", operand, to}
+		setSpan(cast, p.since(first))
+		return cast
 	}
 	return p.call()
 }

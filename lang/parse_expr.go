@@ -15,6 +15,7 @@ const (
 	concatLevel
 	sumLevel
 	productLevel
+	powerLevel
 	zoneLevel
 	signLevel
 	suffixLevel
@@ -34,8 +35,12 @@ func (p *parser) operatorLevel() precedence {
 	case "=", "<>", "!=", "^=", "<", "<=", ">", ">=":
 		return comparisonLevel
 	case "NOT", "IN", "BETWEEN", "LIKE", "ILIKE", "REGEXP", "RLIKE":
-		return membershipLevel
-	case "||":
+		if p.afterIn(p.cursor()).word != "SELECT" {
+			return membershipLevel
+		}
+	case "^":
+		return powerLevel
+	case "||", "->", "->>", "~", "~*", "!~", "!~*":
 		return concatLevel
 	case "+", "-":
 		return sumLevel
@@ -117,8 +122,16 @@ func (p *parser) operation(left Expr, level precedence) Expr {
 	case suffixLevel:
 		return p.suffix(left)
 	}
-	operator := p.next()
+	at, operator := p.spanOf(p.cursor()), p.next()
 	operator.role |= operatorRole
+	if level == powerLevel || level == concatLevel && operator.word != "||" {
+		return p.symbolic(at, operator.word, left, level)
+	}
+	if level == sumLevel {
+		if unit, count, found := p.maybeMonths(); found {
+			return callOf(at, "DATE_ADD", unit, &Unary{count.Where(), operator.word, count}, left)
+		}
+	}
 	return &Binary{Op: operator.word, Left: left, Right: p.exprAbove(level)}
 }
 
@@ -146,9 +159,12 @@ func (p *parser) comparison(left Expr) (compared Expr) {
 	if op == "!=" || op == "^=" {
 		op = "<>"
 	}
-	if (p.sees("ALL") || p.sees("ANY") || p.sees("SOME")) && p.peek(1).class == openQuery {
-		all := p.next().word == "ALL"
-		compared = &Quantified{Op: op, All: all, Operand: left, Query: p.bracketedQuery()}
+	if (p.sees("ALL") || p.sees("ANY") || p.sees("SOME")) && p.peek(1).word == "(" {
+		if all := p.next().word == "ALL"; p.peek(0).class == openQuery {
+			compared = &Quantified{Op: op, All: all, Operand: left, Query: p.bracketedQuery()}
+		} else {
+			compared = p.quantifiedList(op, all, left)
+		}
 	} else {
 		compared = &Binary{Op: op, Left: left, Right: p.exprAbove(comparisonLevel)}
 	}
@@ -191,7 +207,7 @@ func (p *parser) suffix(left Expr) Expr {
 	operator := p.next()
 	switch operator.word {
 	case "::":
-		return &Cast{Operand: left, Type: p.castType()}
+		return p.castTo(false, left)
 	case "[":
 		operator.role |= suffixRole
 		index := p.expr()
@@ -199,14 +215,6 @@ func (p *parser) suffix(left Expr) Expr {
 		return &Subscript{Of: left, Index: index}
 	}
 	return &Field{Of: left, Name: Name(required(p, "a name", p.maybeLabel))}
-}
-
-func (p *parser) castType() Type {
-	if p.sees("DATE") {
-		panic(ErrorAt(p.spanOf(p.cursor()), "there is no DATE type to cast to").
-			WithHint("cast to TIMESTAMP, and use DATE_TRUNC('day', t) to drop the time of day"))
-	}
-	return required(p, "a type", p.maybeType)
 }
 
 func (p *parser) primary() Expr {

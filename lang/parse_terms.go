@@ -32,7 +32,8 @@ func (p *parser) maybeName() (Name, bool) {
 
 // isBareAlias reports whether the token at an index is a name that does not begin a clause.
 func (p *parser) isBareAlias(i int) bool {
-	return p.token(i).isName() && (!startsClause(p.token(i).word) || followsAlias(p.token(i+1).word))
+	t, delimited := p.token(i), followsAlias(p.token(i+1).word)
+	return t.isName() && (!startsClause(t.word) || delimited) || t.literal == QuotedLiteral && t.text != "" && delimited
 }
 
 // followsAlias reports whether a word or symbol shows that the word before it began no clause.
@@ -198,8 +199,8 @@ func (p *parser) touchesPrevious(i int) bool { return p.token(i-1).end == p.toke
 
 var typeKinds = map[string]Kind{
 	"BOOLEAN": Boolean, "BOOL": Boolean,
-	"BIGINT": BigInt, "INT": BigInt, "INTEGER": BigInt, "LONG": BigInt, "SMALLINT": BigInt, "TINYINT": BigInt,
-	"DOUBLE": Double, "FLOAT": Double, "REAL": Double,
+	"BIGINT": BigInt, "INT": BigInt, "INTEGER": BigInt, "LONG": BigInt, "SMALLINT": BigInt, "INT4": BigInt, "INT8": BigInt, "TINYINT": BigInt,
+	"DOUBLE": Double, "FLOAT": Double, "REAL": Double, "FLOAT8": Double,
 	"DECIMAL": Decimal, "NUMBER": Decimal, "NUMERIC": Decimal, "BIGDECIMAL": Decimal,
 	"VARCHAR": Varchar, "VARCHAR2": Varchar, "CHAR": Varchar, "CHARACTER": Varchar, "STRING": Varchar, "TEXT": Varchar,
 	"TIMESTAMP": Timestamp, "TIMESTAMPTZ": Timestamp, "DATETIME": Timestamp, "DATE": Timestamp,

@@ -102,7 +102,12 @@ func classify(s string) (kind TokenKind, length int) {
 			return CommentToken, n + len("/**/")
 		}
 		return CommentToken, unclosed
-	case "<=", ">=", "<>", "!=", "^=", "==", "||", "&&", "::", ":=", "->":
+	case "->", "!~":
+		if strings.HasPrefix(s, "->>") || strings.HasPrefix(s, "!~*") {
+			return SymbolToken, 3
+		}
+		return SymbolToken, 2
+	case "<=", ">=", "<>", "!=", "^=", "==", "||", "&&", "::", ":=", "~*":
 		return SymbolToken, 2
 	}
 	switch s[0] {
@@ -110,7 +115,7 @@ func classify(s string) (kind TokenKind, length int) {
 		return StringToken, quotedLength(s)
 	case '`':
 		return QuotedNameToken, quotedLength(s)
-	case '(', ')', '[', ']', '{', '}', ',', ';', '.', '+', '-', '*', '/', '%', '=', '<', '>', '|', '?', '^', '$':
+	case '(', ')', '[', ']', '{', '}', ',', ';', '.', '+', '-', '*', '/', '%', '=', '<', '>', '|', '?', '^', '$', '~':
 		return SymbolToken, 1
 	}
 	_, n := utf8.DecodeRuneInString(s)

@@ -86,14 +86,8 @@ func (p *parser) knownMistake(i int) *Diagnostic {
 		return ErrorAt(at, "unexpected `==`").WithHint("compare with =")
 	case word == "&&":
 		return ErrorAt(at, "unexpected `&&`").WithHint("write AND")
-	case word == "->":
-		return ErrorAt(at, "unexpected `->`").WithHint("read a JSON field as a.b, and an item as a[1]")
 	case word == "$" && p.token(i+1).word == "{":
 		return ErrorAt(at, "this is not a valid parameter").WithHint("write ${name}, with no spaces")
-	case word == "OFFSET":
-		return ErrorAt(at, "OFFSET is not supported")
-	case word == "NATURAL":
-		return ErrorAt(at, "NATURAL JOIN is not supported").WithHint("name the columns with JOIN ... USING (a, b)")
 	case word == "QUALIFY":
 		return ErrorAt(at, "QUALIFY is not supported").WithHint("filter a subquery with WHERE")
 	case i > 0 && p.token(i-1).word == "RECURSIVE":

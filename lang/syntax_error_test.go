@@ -45,7 +45,6 @@ var syntaxErrors = []struct{ text, message, hint string }{
 	{`SELECT a FROM s x ▸y`, "unexpected `y`", ""},
 	{`SELECT a FROM s JOIN t▸`, "expected ON or USING, found the end of the statement", ""},
 	{`SELECT a FROM s LIMIT ▸1.5`, "expected a whole number", ""},
-	{`SELECT a FROM s LIMIT 1 ▸OFFSET 2`, "OFFSET is not supported", ""},
 	{`SELECT a FROM s LIMIT 1 ▸LIMIT 2`, "LIMIT is given twice", ""},
 	{`SELECT (a + ▸FROM s`, "expected an expression, found `FROM`", ""},
 	{`SELECT a▸) FROM s`, "unexpected `)`", ""},

@@ -112,6 +112,9 @@ func (b *binder) path(path *lang.Path) *plan.Expr {
 	case b.ungrouped != nil:
 		fail(b.ungrouped.unknown(path))
 	}
+	if row := b.wholeRow(path.Parts[0].Text); row != nil && len(path.Parts) == 1 {
+		return row
+	}
 	fail(b.unknown(path))
 	return nil
 }

@@ -10,41 +10,73 @@ import (
 // correlate lets a SELECT read the columns of the query around it, and returns the conditions
 // that are left to apply. The SELECT then answers for all outer rows at once: it carries, through
 // its grouping, the columns that say which outer rows each of its rows is for.
-func (s *selection) correlate(outer *relation, where []lang.Expr) []lang.Expr {
-	outerPaths := func(exprs ...lang.Expr) []*lang.Path {
-		return slices.DeleteFunc(pathsIn(exprs...), func(path *lang.Path) bool { return s.knows(path) || !outer.knows(path) })
+func (s *selection) correlate(where []lang.Expr) []lang.Expr {
+	outer := s.outer
+	outerPaths := func(exprs ...[]lang.Expr) []*lang.Path {
+		return slices.DeleteFunc(pathsIn(slices.Concat(exprs...)...), func(path *lang.Path) bool { return s.knows(path) || !outer.knows(path) })
 	}
-	read := outerPaths(selectExprs(s.ast, s.sorting...)...)
-	if len(read) == 0 {
-		return where
-	}
-	keys, rest := s.outerEqualities(outer, where)
-	if len(outerPaths(slices.Concat(resultExprs(s.ast, s.sorting...), s.ast.GroupBy, rest)...)) == 0 {
-		// Plain equalities need no join: the inner side's values are what the outer rows look for.
-		s.result.correlation = keys
-		s.outerValues = s.valuesOf(outer, keys)
-		return rest
-	}
-	var fields []field
-	for _, path := range read {
-		found, _ := outer.matches(path)
-		for _, f := range found {
-			if !slices.Contains(fields, f) {
-				fields = append(fields, f)
-				s.result.correlation = append(s.result.correlation, joinKey{left: outer.expr(f), nullSafe: true})
-			}
+	results := resultExprs(s.ast, s.sorting...)
+	if s.outerValues == nil {
+		read := outerPaths(results, s.ast.GroupBy, where)
+		if len(read) == 0 && outer.asked == nil {
+			return where
 		}
+		keys, rest := s.outerEqualities(outer, where)
+		if outer.asked == nil && len(outerPaths(results, s.ast.GroupBy, rest)) == 0 {
+			// Plain equalities need no join: the inner side's values are what the outer rows look for.
+			s.result.correlation = keys
+			*s.relation = s.standing(*s.relation)
+			s.outerValues = s.valuesOf(keys, s.reads)
+			return rest
+		}
+		*s.relation = s.joinOuter(*s.relation, s.reads, outer.fieldsOf(read))
 	}
-	s.outerValues = s.valuesOf(outer, s.result.correlation)
-	values, width := s.outerValues.node, len(s.node.Columns)
-	s.node = s.crossJoin(s.node, values, false, values.Flow == plan.Pulse)
-	s.fields = slices.Clone(s.fields)
-	for i, f := range fields {
-		f.column, f.outer = width+i, true
-		s.fields = append(s.fields, f)
+	carried := slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return !f.outer })
+	for i, f := range carried {
 		s.result.correlation[i].right = s.expr(f)
 	}
 	return where
+}
+
+// fieldsOf lists once each field that some paths may name.
+func (r *relation) fieldsOf(paths []*lang.Path) (fields []field) {
+	for _, path := range paths {
+		found, _ := r.matches(path)
+		for _, f := range found {
+			if !slices.Contains(fields, f) {
+				fields = append(fields, f)
+			}
+		}
+	}
+	return fields
+}
+
+// standing makes a file without times a table to the stream that asks about it. That cannot wait
+// until the subquery is planned, since by then its rows depend on the stream's.
+func (s *selection) standing(r relation) relation {
+	if r.reads == readsUntimed && s.outer.isStream() && s.outer.reads != readsUntimed {
+		r.node, r.reads = s.builder.rowwise(&plan.Flatten{ToBeginning: true}, r.node), readsTable
+	}
+	return r
+}
+
+// joinOuter pairs each row with each set of values that the outer query has in some fields.
+// Reads is what the whole subquery reads.
+func (s *selection) joinOuter(r relation, reads inputKinds, fields []field) relation {
+	if s.outer.asked != nil {
+		// The other side of the set operation may read a window, and then outer rows keep asking.
+		fields, reads = s.outer.asked, reads|readsWindow
+	}
+	r = s.standing(r)
+	r.fields = slices.Clone(r.fields)
+	for i, f := range fields {
+		s.result.correlation = append(s.result.correlation, joinKey{left: s.outer.expr(f), nullSafe: true})
+		f.column, f.outer = len(r.node.Columns)+i, true
+		r.fields = append(r.fields, f)
+	}
+	s.outerValues = s.valuesOf(s.result.correlation, reads)
+	r.node = s.crossJoin(r.node, s.outerValues.node, false, s.outerValues.node.Flow == plan.Pulse)
+	return r
 }
 
 // outerEqualities takes out the conditions in which one side reads only the outer query and the other only this one.
@@ -69,13 +101,13 @@ func (s *selection) outerEqualities(outer *relation, where []lang.Expr) (keys []
 }
 
 // valuesOf gives the distinct values that outer rows ask about, for as long as they ask.
-func (s *selection) valuesOf(outer *relation, keys []joinKey) *relation {
+func (s *selection) valuesOf(keys []joinKey, reads inputKinds) *relation {
 	var exprs []*plan.Expr
 	for _, key := range keys {
 		exprs = append(exprs, key.left)
 	}
-	values := s.builder.project(outer.node, exprs)
-	if values.Flow == plan.Stream && s.looksUp(*outer, *s.relation) {
+	values := s.builder.project(s.outer.node, exprs)
+	if values.Flow == plan.Stream && s.looksUp(*s.outer, relation{reads: reads}) {
 		values = s.builder.as(plan.Pulse, s.builder.flat(values))
 		if s.builder.eql {
 			values = s.builder.changes(values)

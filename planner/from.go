@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -14,34 +15,59 @@ import (
 // fromClause plans the sources of one SELECT.
 type fromClause struct {
 	*query
+	selection *selection
 	// retains has the RETAIN that covers each source.
 	retains   map[*lang.Source]*lang.Retain
 	lookBacks []*lang.Call
 	names     []string
+	planned   map[*lang.Source]relation
+	// where has the conditions that are left to apply.
+	where []lang.Expr
 }
 
-func (q *query) input(ast *lang.Select, lookBacks []*lang.Call) relation {
-	if ast.Matching != nil {
-		return q.matching(ast.Matching)
+// input plans FROM, and returns the conditions that are left to apply to it.
+func (s *selection) input() (relation, []lang.Expr) {
+	where := writtenConjuncts(s.ast.Filter)
+	if s.ast.Matching != nil {
+		return s.matching(s.ast.Matching), where
 	}
-	if len(ast.From) == 0 {
-		r := relation{node: q.planner.unit, reads: readsUntimed}
-		r.clocks = []clock{q.clockOf(r)}
-		return r
+	if len(s.ast.From) == 0 {
+		return s.oneRow(), where
 	}
-	f := &fromClause{query: q, retains: map[*lang.Source]*lang.Retain{}, lookBacks: lookBacks}
+	f := &fromClause{query: s.query, selection: s, retains: map[*lang.Source]*lang.Retain{}, planned: map[*lang.Source]relation{},
+		lookBacks: callsIn(selectExprs(s.ast, s.sorting...), isLookBack), where: where}
+	sources := sourcesOf(s.ast.From...)
 	var covering *lang.Retain
-	for _, source := range slices.Backward(sourcesOf(ast.From...)) {
+	for _, source := range slices.Backward(sources) {
 		if source.Retain != nil {
 			covering = source.Retain
 		}
 		f.retains[source] = covering
 	}
-	from := ast.From[0]
-	for _, right := range ast.From[1:] {
-		from = &lang.Join{Span: right.Where(), Kind: "CROSS", Left: from, Right: right}
+	onlyInner := !slices.ContainsFunc(s.ast.From, hasOuterJoin)
+	for _, source := range sources {
+		if !source.Lateral {
+			f.planned[source] = f.sourceInScope(source, onlyInner)
+		}
 	}
-	return f.plan(from)
+	var items []relation
+	for _, from := range s.ast.From {
+		if array, ok := from.(*lang.Unnest); ok && items != nil {
+			left := f.withOuter(f.crossAll(items, f.where), array.Array)
+			items = []relation{f.unnest(left, array, &lang.Join{Kind: "CROSS"})}
+		} else if isLateral(from) && items != nil {
+			items = []relation{f.lateral(f.crossAll(items, f.where), &lang.Join{Kind: "CROSS", Right: from}, true)}
+		} else {
+			items = append(items, f.plan(from, true))
+		}
+	}
+	return f.crossAll(items, f.where), f.where
+}
+
+func (q *query) oneRow() relation {
+	r := relation{node: q.planner.unit, reads: readsUntimed}
+	r.clocks = []clock{q.clockOf(r)}
+	return r
 }
 
 func sourcesOf(from ...lang.From) []*lang.Source {
@@ -57,18 +83,45 @@ func sourcesOf(from ...lang.From) []*lang.Source {
 	return sources
 }
 
-func (f *fromClause) plan(from lang.From) relation {
-	switch from := from.(type) {
-	case *lang.Join:
-		left := f.plan(from.Left)
-		if array, ok := from.Right.(*lang.Unnest); ok {
-			return f.unnest(left, array, from)
-		}
-		return f.join(left, f.plan(from.Right), from)
-	case *lang.Unnest:
-		return f.unnest(f.input(&lang.Select{}, nil), from, &lang.Join{Kind: "CROSS"})
+// plan joins planned sources. Preserved says that no outer join around them fills in NULLs for them.
+func (f *fromClause) plan(from lang.From, preserved bool) relation {
+	if _, ok := from.(*lang.Unnest); ok || isLateral(from) {
+		from = &lang.Join{Kind: "CROSS", Right: from}
 	}
-	return f.source(from.(*lang.Source))
+	switch from := from.(type) {
+	case *lang.Source:
+		return f.planned[from]
+	case *lang.Join:
+		return f.planJoin(*from, preserved)
+	}
+	return f.oneRow()
+}
+
+func (f *fromClause) planJoin(ast lang.Join, preserved bool) relation {
+	keepsLeft := preserved && ast.Kind != "RIGHT" && ast.Kind != "FULL"
+	left := f.plan(ast.Left, keepsLeft)
+	if array, ok := ast.Right.(*lang.Unnest); ok {
+		if keepsLeft {
+			left = f.withOuter(left, array.Array, ast.On)
+		}
+		return f.unnest(left, array, &ast)
+	}
+	if isLateral(ast.Right) {
+		return f.lateral(left, &ast, keepsLeft)
+	}
+	right := f.plan(ast.Right, preserved && ast.Kind != "LEFT" && ast.Kind != "FULL")
+	if ast.Natural {
+		ast.Using = sharedNames(left, right, ast.Span)
+	}
+	switch {
+	case ast.Kind == "INNER" && preserved && f.readsOuter(ast.On):
+		f.where, ast.On = append(f.where, writtenConjuncts(ast.On)...), nil
+	case ast.Kind == "LEFT" && preserved:
+		left = f.withOuter(left, ast.On)
+	case ast.Kind == "RIGHT" && preserved:
+		right = f.withOuter(right, ast.On)
+	}
+	return f.join(left, right, &ast)
 }
 
 func (f *fromClause) source(ast *lang.Source) relation {
@@ -79,15 +132,7 @@ func (f *fromClause) source(ast *lang.Source) relation {
 	reader := *f.query
 	reader.builder.eql = f.builder.eql && ast.Recognize == nil
 	r, name := reader.read(ast, needsStream)
-	if ast.Alias.Text != "" {
-		name = ast.Alias.Text
-	} else if name == "" {
-		name = "_" + strconv.Itoa(len(f.names)+1)
-	}
-	if slices.Contains(f.names, key(name)) {
-		fail(lang.ErrorAt(ast, "two sources are called `%s`", name).WithHint("give each its own name with AS"))
-	}
-	f.names = append(f.names, key(name))
+	name = f.claim(ast, name)
 	if ast.Recognize != nil {
 		r = f.arrivals(reader.recognize(r.named(ast.Name.Text, nil), ast.Recognize))
 	}
@@ -103,6 +148,16 @@ func (f *fromClause) source(ast *lang.Source) relation {
 		return f.lookBack(r, f.lookBacks, reach{rows: plan.Endless, length: plan.Endless})
 	}
 	return r
+}
+
+// claim returns the name of a source, which no other may have.
+func (f *fromClause) claim(ast *lang.Source, name string) string {
+	name = cmp.Or(ast.Alias.Text, name, "_"+strconv.Itoa(len(f.names)+1))
+	if slices.Contains(f.names, key(name)) {
+		fail(lang.ErrorAt(ast, "two sources are called `%s`", name).WithHint("give each its own name with AS"))
+	}
+	f.names = append(f.names, key(name))
+	return name
 }
 
 // read plans what a source names, and returns the name that it goes by.

@@ -51,7 +51,11 @@ func (p *Planner) send(s *lang.Insert) *Query {
 			q.Node.Columns[i].Name = name.Text
 		}
 	}
-	destination := p.endpoint(s.Address.Text, s.Options)
+	destination := p.endpoint(s.Address.Text, slices.DeleteFunc(slices.Clone(s.Options), func(option lang.Option) bool {
+		delivery := key(option.Name.Text) == "delivery"
+		q.ExactlyOnce = q.ExactlyOnce || delivery && asksExactlyOnce(option)
+		return delivery
+	}))
 	q.Destination = &destination
 	connectorFault(p.connectors.CheckDestination(q.Destination, q.Node.Columns), s.Address, s.Options)
 	p.queries = append(p.queries, q)

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
@@ -98,4 +99,18 @@ func (q *query) joinCondition(both *relation, left, right relation, ast *lang.Jo
 		}
 	}
 	return conjunction(equalities), shared
+}
+
+// sharedNames lists the columns that a NATURAL JOIN compares.
+func sharedNames(left, right relation, at lang.Span) (names []lang.Name) {
+	has := func(fields []field, name string) bool {
+		return slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) })
+	}
+	own, other := left.visible(), right.visible()
+	for i, f := range own {
+		if has(other, f.name) && !has(own[:i], f.name) {
+			names = append(names, lang.Name{Span: at, Text: f.name})
+		}
+	}
+	return names
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/bind"
+	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -75,7 +76,7 @@ func (s *selection) analytics() {
 	var frames []*shared
 	for _, c := range calls {
 		spec := s.frameOf(c.Over)
-		if !bind.IsAggregate(c) {
+		if !bind.IsAggregate(c) || isNavigation(c) {
 			placed(c, func() { s.computed[c] = s.navigation(c, spec) })
 			continue
 		}
@@ -93,18 +94,54 @@ func (s *selection) analytics() {
 	}
 }
 
+// isNavigation picks out the aggregates that do not skip NULL when they have an OVER.
+func isNavigation(c *lang.Call) bool {
+	return c.Filter == nil && (strings.EqualFold(c.Name.Text, "FIRST_VALUE") || strings.EqualFold(c.Name.Text, "LAST_VALUE"))
+}
+
+// rank counts the rows that sort before a row, or with dense their distinct places, and adds 1.
+func (s *selection) rank(spec frameSpec, dense bool) *plan.Expr {
+	count := func(spec frameSpec, counted plan.Aggregation) *plan.Expr {
+		return s.frame(s.relation, spec, []plan.Aggregation{counted}, nil)[0]
+	}
+	spec.rows, spec.preceding = true, plan.Endless
+	peers := spec
+	if len(spec.sortBy) > 0 {
+		peers.keys = slices.Concat(spec.keys, spec.sortBy)
+	} else {
+		peers.preceding = 0
+	}
+	upToPeers := spec
+	upToPeers.rows, peers.rows = false, false
+	rank := call("+", call("-", count(upToPeers, countRows), count(peers, countRows)), plan.Integer(1))
+	if !dense {
+		return rank
+	}
+	leads := call(plan.FuncEqual, count(spec, countRows), rank)
+	return count(upToPeers, must(function.Aggregate(function.AggregateCall{Name: "COUNT_IF", Args: []*plan.Expr{leads}})))
+}
+
 // navigation plans the OVER functions that are not aggregates.
 func (s *selection) navigation(c *lang.Call, spec frameSpec) *plan.Expr {
 	name := strings.ToUpper(c.Name.Text)
-	arity, known := map[string][2]int{"ROW_NUMBER": {0, 0}, "LAG": {1, 3}, "FIRST_VALUE": {1, 1}}[name]
+	arity, known := map[string][2]int{"ROW_NUMBER": {0, 0}, "LAG": {1, 3}, "FIRST_VALUE": {1, 1}, "LAST_VALUE": {1, 1}, "RANK": {0, 0}, "DENSE_RANK": {0, 0}}[name]
 	switch {
 	case !known:
 		fail(lang.ErrorAt(c.Name, "%s does not work with OVER", name).
-			WithHint("aggregates, ROW_NUMBER, LAG and FIRST_VALUE do; a stream cannot look ahead"))
+			WithHint("aggregates, ROW_NUMBER, RANK, DENSE_RANK, LAG, FIRST_VALUE and LAST_VALUE do; a stream cannot look ahead"))
 	case len(c.Args) < arity[0] || len(c.Args) > arity[1]:
 		fail(lang.ErrorAt(c, "%s does not take %d arguments", name, len(c.Args)))
 	case name == "FIRST_VALUE":
 		return s.frame(s.relation, spec, nil, s.values(c.Args))[0]
+	case name == "LAST_VALUE":
+		last := func(e *plan.Expr) plan.Aggregation {
+			return must(function.Aggregate(function.AggregateCall{Name: "LAST", Args: []*plan.Expr{e}}))
+		}
+		value := s.value(c.Args[0])
+		seen := s.frame(s.relation, spec, []plan.Aggregation{last(call("IS NULL", value)), last(value)}, nil)
+		return call("CASE", seen[0], plan.NullOf(seen[1].Type), seen[1])
+	case name == "RANK" || name == "DENSE_RANK":
+		return s.rank(spec, name == "DENSE_RANK")
 	case name == "ROW_NUMBER":
 		spec.rows, spec.preceding = true, plan.Endless
 		return s.frame(s.relation, spec, []plan.Aggregation{countRows}, nil)[0]

@@ -1,12 +1,12 @@
 package planner
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weir-cql/weir/lang"
-	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -100,12 +100,21 @@ func (q *query) sorted(ast *lang.Query, outer *relation) result {
 		inner.with = &withItem{item, inner.with}
 	}
 	if s, ok := ast.Body.(*lang.Select); ok {
-		return inner.planSelect(s, ast, outer)
+		if s.DistinctOn == nil {
+			return inner.planSelect(s, ast, outer)
+		}
+		if len(ast.PartitionBy) > 0 {
+			fail(lang.ErrorAt(ast.PartitionBy[0], "PARTITION BY does not go with DISTINCT ON"))
+		}
+		perKey := &lang.Query{PartitionBy: s.DistinctOn, OrderBy: ast.OrderBy, Limit: &lang.Count{N: 1}}
+		r := q.limited(inner.planSelect(s, perKey, outer), perKey)
+		r.partition = nil
+		return r
 	}
+	r := inner.body(ast.Body, outer)
 	if len(sortExprs(ast)) == 0 {
-		return inner.body(ast.Body, outer)
+		return r
 	}
-	r := inner.body(ast.Body, nil)
 	var places []int
 	r.node, places = q.builder.extend(r.node, inner.resultColumns(r, sortExprs(ast), "ORDER BY")...)
 	r.sortBy(ast, places)
@@ -157,17 +166,31 @@ func (q *query) limited(r result, ast *lang.Query) result {
 	case ast.Limit == nil && len(ast.PartitionBy) > 0:
 		fail(lang.ErrorAt(ast.PartitionBy[0], "PARTITION BY before ORDER BY needs a LIMIT"))
 	case ast.Limit == nil:
-	case r.node.Flow == plan.Stream && len(sortExprs(ast)) == 0 && len(r.correlation) == 0:
+	case r.node.Flow == plan.Stream && len(sortExprs(ast)) == 0 && len(r.correlation) == 0 && ast.Offset == nil:
 		r.node = q.builder.rowwise(&plan.Limit{N: ast.Limit.N}, r.node)
 	default:
-		keys := slices.Clone(r.partition)
-		for _, key := range r.correlation {
-			keys = append(keys, key.right.Column)
+		n := ast.Limit.N
+		r.single = r.single || n == 1 && len(r.partition) == 0
+		if ast.Offset != nil {
+			n += min(ast.Offset.N, math.MaxInt64-n)
 		}
-		top := q.builder.stepwise(&plan.TopN{Keys: keys, Order: r.order, N: ast.Limit.N}, plan.Changes, q.builder.changes(r.node))
-		r.node, r.single = q.builder.net(top), r.single || ast.Limit.N == 1 && len(r.partition) == 0
+		r.node = q.top(r, n)
+	}
+	if ast.Offset != nil && ast.Offset.N > 0 {
+		if len(ast.OrderBy) == 0 {
+			fail(lang.ErrorAt(ast.Offset, "OFFSET needs an ORDER BY"))
+		}
+		r.node = q.combine(&lang.SetOperation{Op: "EXCEPT", All: true}, r.node, q.top(r, ast.Offset.N))
 	}
 	return r
+}
+
+func (q *query) top(r result, n int64) *plan.Node {
+	keys := slices.Clone(r.partition)
+	for _, key := range r.correlation {
+		keys = append(keys, key.right.Column)
+	}
+	return q.builder.net(q.builder.stepwise(&plan.TopN{Keys: keys, Order: r.order, N: n}, plan.Changes, q.builder.changes(r.node)))
 }
 
 func (q *query) body(body lang.Body, outer *relation) result {
@@ -180,53 +203,9 @@ func (q *query) body(body lang.Body, outer *relation) result {
 	case *lang.ToStream:
 		return q.nested(body.Query).run(body.Query, emission{operator: body.Op, using: body.DifferenceUsing, wrapped: true})
 	case *lang.SetOperation:
-		return q.setOperation(body)
+		return q.setOperation(body, outer)
 	}
 	return q.relationOf(&lang.Query{Span: body.Where(), Body: body}, outer)
-}
-
-func (q *query) setOperation(ast *lang.SetOperation) result {
-	sides := [2]result{q.body(ast.Left, nil), q.body(ast.Right, nil)}
-	left, right := sides[0].fields, sides[1].fields
-	if len(left) != len(right) {
-		fail(lang.ErrorAt(ast.Right, "%s has %d columns before it and %d after it", ast.Op, len(left), len(right)))
-	}
-	var exprs [2][]*plan.Expr
-	for i := range left {
-		a, b := sides[0].expr(left[i]), sides[1].expr(right[i])
-		common, ok := function.Common(a.Type, b.Type)
-		if !ok {
-			fail(lang.ErrorAt(ast.Right, "`%s` is %s before %s and %s after it", left[i].name, a.Type, ast.Op, b.Type).WithHint("CAST one of them"))
-		}
-		exprs[0], exprs[1] = append(exprs[0], must(function.Cast(a, common))), append(exprs[1], must(function.Cast(b, common)))
-	}
-	r := result{relation: sides[0].beside(sides[1].relation), bundles: sides[0].bundles, aggregated: sides[0].aggregated && sides[1].aggregated}
-	r.fields = slices.Clone(left)
-	for i := range r.fields {
-		if right[i].role != left[i].role {
-			r.fields[i].role = plainRole
-		}
-	}
-	r.node = q.combine(ast, q.builder.project(sides[0].node, exprs[0]), q.builder.project(sides[1].node, exprs[1]))
-	return r
-}
-
-func (q *query) combine(ast *lang.SetOperation, left, right *plan.Node) *plan.Node {
-	b := q.builder
-	if ast.Op == "UNION" && ast.All {
-		return b.union(left, right)
-	}
-	if ast.Op == "UNION" {
-		return b.distinct(b.union(left, right))
-	}
-	rule := plan.Intersect
-	if ast.Op != "INTERSECT" {
-		rule = plan.Except
-	}
-	if ast.All {
-		rule++
-	}
-	return b.stepwise(&plan.Multiplicity{Rule: rule}, plan.Changes, b.changes(left), b.changes(right))
 }
 
 func key(name string) string { return strings.ToLower(name) }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/bind"
+	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -17,12 +18,16 @@ type relation struct {
 	clocks []clock
 	// inMatchOrder says that a pattern gives the order of a step's rows.
 	inMatchOrder bool
+	// asked has the fields that every SELECT of a correlated set operation must carry.
+	asked []field
 }
 
 // field is a name for a column of a relation's node.
 type field struct {
 	source, name string
-	column       int
+	// bundle is the source that a SELECT * over a join took the field from.
+	bundle string
+	column int
 	// hidden fields are left out of *. Shadowed ones answer only together with their source's name,
 	// and replaced ones to no name.
 	hidden, shadowed, replaced bool
@@ -77,6 +82,8 @@ type clock struct {
 	loads, untimed bool
 }
 
+func (r relation) isStream() bool { return r.node.Flow == plan.Stream }
+
 func (r *relation) expr(f field) *plan.Expr { return r.node.Column(f.column) }
 
 // beside returns the names, inputs and clocks of two relations whose columns stand side by side.
@@ -96,7 +103,7 @@ func (r relation) named(source string, names []lang.Name) relation {
 	for i := range r.fields {
 		f := &r.fields[i]
 		if f.source = source; !f.hidden && len(names) > 0 {
-			f.name, names = names[0].Text, names[1:]
+			f.name, f.bundle, names = names[0].Text, "", names[1:]
 		}
 	}
 	if len(names) > 0 {
@@ -112,11 +119,10 @@ func (r *relation) visible() []field {
 // matches lists the fields that a path may start with, and returns the rest of it.
 func (r *relation) matches(path *lang.Path) ([]field, []lang.Name) {
 	for _, outer := range []bool{false, true} {
-		for parts := min(2, len(path.Parts)); parts > 0; parts-- {
+		for parts := min(3, len(path.Parts)); parts > 0; parts-- {
 			var found []field
 			for _, f := range r.fields {
-				if f.outer == outer && !f.replaced && strings.EqualFold(f.name, path.Parts[parts-1].Text) &&
-					(parts == 1 && !f.shadowed || parts == 2 && strings.EqualFold(f.source, path.Parts[0].Text)) {
+				if f.outer == outer && !f.replaced && f.answersTo(path.Parts[:parts]) {
 					found = append(found, f)
 				}
 			}
@@ -126,6 +132,45 @@ func (r *relation) matches(path *lang.Path) ([]field, []lang.Name) {
 		}
 	}
 	return nil, nil
+}
+
+func (f *field) answersTo(parts []lang.Name) bool {
+	switch {
+	case !strings.EqualFold(f.name, parts[len(parts)-1].Text):
+		return false
+	case len(parts) == 1:
+		return !f.shadowed
+	case len(parts) == 2:
+		return f.belongsTo(parts[0].Text)
+	}
+	return strings.EqualFold(f.source, parts[0].Text) && strings.EqualFold(f.bundle, parts[1].Text)
+}
+
+func (f *field) belongsTo(name string) bool {
+	return strings.EqualFold(f.source, name) || strings.EqualFold(f.bundle, name)
+}
+
+// wholeRow gives the columns of the source with a name as an object, or nil if there is no such source.
+// A row of only NULLs is NULL, as for an unbound variable or the missing side of a join.
+func (r *relation) wholeRow(name string) *plan.Expr {
+	var members, absent []*plan.Expr
+	for _, f := range r.visible() {
+		if f.belongsTo(name) {
+			members, absent = append(members, function.Text(f.nameUnder(name)), r.expr(f)), append(absent, call("IS NULL", r.expr(f)))
+		}
+	}
+	if members == nil {
+		return nil
+	}
+	return call("CASE", conjunction(absent), plan.NullOf(lang.JSON.Type()), call("JSON_OBJECT", members...))
+}
+
+// nameUnder is the field's name in an object that holds all of a source or bundle.
+func (f *field) nameUnder(object string) string {
+	if f.bundle == "" || strings.EqualFold(f.bundle, object) {
+		return f.name
+	}
+	return f.bundle + "." + f.name
 }
 
 func (r *relation) knows(path *lang.Path) bool {
@@ -146,17 +191,20 @@ func (r *relation) lookUp(path *lang.Path) *plan.Expr {
 }
 
 func ambiguityHint(found []field) string {
-	if found[0].source == found[1].source {
+	if found[0].source == found[1].source && found[0].bundle == found[1].bundle {
 		return "give each source and each column a name of its own with AS"
 	}
 	return "write `" + qualified(found[0]) + "` or `" + qualified(found[1]) + "`"
 }
 
 func qualified(f field) string {
-	if f.source == "" {
-		return lang.QuoteName(f.name)
+	name := lang.QuoteName(f.name)
+	for _, outer := range []string{f.bundle, f.source} {
+		if outer != "" {
+			name = lang.QuoteName(outer) + "." + name
+		}
 	}
-	return lang.QuoteName(f.source) + "." + lang.QuoteName(f.name)
+	return name
 }
 
 // unknown says that a path names no field, and what it may have meant.

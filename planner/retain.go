@@ -122,6 +122,9 @@ func (q *query) batchStarts(n *plan.Node, length int64) *plan.Node {
 
 // rowCount reads a constant number of rows.
 func (q *query) rowCount(e lang.Expr) int64 {
+	if paths := pathsIn(e); len(paths) > 0 {
+		fail(lang.ErrorAt(paths[0], "a number of rows must be a constant").WithHint("the number comes first in PREV(1, col), and second in LAG(col, 1)"))
+	}
 	n := q.fixedBinder(relation{node: &plan.Node{}}, "a number of rows").value(e)
 	if n.Kind != plan.ConstantExpr || n.Type.Kind != lang.BigInt || n.Value.Null || n.Value.Int < 0 {
 		fail(lang.ErrorAt(e, "this must be a whole number, 0 or more"))

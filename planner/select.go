@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,17 +18,19 @@ type selection struct {
 	// sorting has the expressions of the ORDER BY and PARTITION BY around the SELECT.
 	sorting []lang.Expr
 	result  result
+	// outer is the relation of the query around a subquery, or nil.
+	outer *relation
 	// outerValues has each set of values that the query around a correlated SELECT asks about.
 	outerValues *relation
 }
 
 func (q *query) planSelect(ast *lang.Select, around *lang.Query, outer *relation) result {
 	sorting := sortExprs(around)
-	input := q.input(ast, callsIn(selectExprs(ast, sorting...), isLookBack))
-	s := &selection{binder: q.binder(&input), ast: ast, sorting: sorting}
-	where := writtenConjuncts(ast.Filter)
+	s := &selection{binder: q.binder(nil), ast: ast, sorting: sorting, outer: outer}
+	input, where := s.input()
+	s.relation = &input
 	if outer != nil {
-		where = s.correlate(outer, where)
+		where = s.correlate(where)
 	}
 	s.filter(where)
 	s.group()
@@ -191,7 +194,7 @@ func (s *selection) project(around *lang.Query) {
 func (s *selection) items() (exprs []*plan.Expr, fields []field) {
 	add := func(e *plan.Expr, from field, name string) {
 		if s.result.bundles == nil && slices.ContainsFunc(fields, func(f field) bool { return strings.EqualFold(f.name, name) }) {
-			name = uniqueName(fields, from.source, name)
+			name = uniqueName(fields, cmp.Or(from.bundle, from.source), name)
 		}
 		switch from.role {
 		case boundRole:
@@ -204,10 +207,15 @@ func (s *selection) items() (exprs []*plan.Expr, fields []field) {
 	for _, item := range s.ast.Items {
 		if star, ok := item.Expr.(*lang.Star); ok {
 			bundled := len(s.ast.Items) == 1 && star.Source.Text == "" && len(s.sources()) > 1
-			for _, f := range s.starred(star) {
-				add(s.expr(f), f, f.name)
+			starred := s.starred(star)
+			handsOn := len(s.ast.Items) == 1 && starred[0].bundle != "" && !strings.EqualFold(starred[0].bundle, star.Source.Text)
+			for _, f := range starred {
 				if bundled {
-					s.result.bundles = append(s.result.bundles, f.source)
+					f.bundle, f.name = f.source, f.nameUnder(f.source)
+				}
+				add(s.expr(f), f, f.name)
+				if bundled || handsOn {
+					s.result.bundles, fields[len(fields)-1].bundle = append(s.result.bundles, f.bundle), f.bundle
 				}
 			}
 			continue
@@ -221,7 +229,7 @@ func (s *selection) items() (exprs []*plan.Expr, fields []field) {
 			}
 		}
 		if item.Alias.Text != "" {
-			from.name, from.source = item.Alias.Text, ""
+			from.name, from.source, from.bundle = item.Alias.Text, "", ""
 		}
 		add(e, from, from.name)
 	}
@@ -244,7 +252,7 @@ func (s *selection) starred(star *lang.Star) []field {
 	}
 	var fields []field
 	for _, f := range scope.visible() {
-		if star.Source.Text != "" && !strings.EqualFold(f.source, star.Source.Text) {
+		if star.Source.Text != "" && !f.belongsTo(star.Source.Text) {
 			continue
 		}
 		if s.ungrouped != nil {

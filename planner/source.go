@@ -232,8 +232,13 @@ func (p *Planner) takeOptions(source *plan.Source, s *lang.CreateSource) []lang.
 			if source.FailOnError = key(option.Value) == "fail"; !source.FailOnError && key(option.Value) != "continue" {
 				fail(lang.ErrorAt(option, "on_error is 'fail' or 'continue'"))
 			}
+		case "delivery":
+			source.ExactlyOnce = asksExactlyOnce(option)
 		case "dead_letter":
 			letters := p.endpoint(option.Value, nil)
+			if !strings.Contains(option.Value, "://") && option.Value != "-" {
+				letters.Options["append"] = "true"
+			}
 			source.DeadLetter = &letters
 			connectorFault(p.connectors.CheckDestination(source.DeadLetter, plan.ErrorColumns()), option, nil)
 		default:
@@ -241,6 +246,13 @@ func (p *Planner) takeOptions(source *plan.Source, s *lang.CreateSource) []lang.
 		}
 		return true
 	})
+}
+
+func asksExactlyOnce(option lang.Option) bool {
+	if key(option.Value) != "exactly_once" && key(option.Value) != "at_least_once" {
+		fail(lang.ErrorAt(option, "delivery is 'exactly_once' or 'at_least_once'"))
+	}
+	return key(option.Value) == "exactly_once"
 }
 
 func durationOf(option lang.Option) time.Duration {

@@ -59,7 +59,10 @@ type question struct {
 func (b *binder) ask(ast *lang.Query) question {
 	inner := *b.query
 	inner.inExpression = true
-	answer := inner.relationOf(ast, b.relation)
+	return b.consult(inner.relationOf(ast, b.relation))
+}
+
+func (b *binder) consult(answer result) question {
 	lookup := b.looksUp(*b.relation, answer.relation)
 	if lookup {
 		answer.relation = b.lookedUp(answer.relation, *b.relation)

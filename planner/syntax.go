@@ -40,7 +40,7 @@ func resultExprs(s *lang.Select, more ...lang.Expr) []lang.Expr {
 }
 
 func selectExprs(s *lang.Select, more ...lang.Expr) []lang.Expr {
-	return slices.Concat(resultExprs(s, more...), []lang.Expr{s.Filter}, s.GroupBy)
+	return slices.Concat(resultExprs(s, more...), []lang.Expr{s.Filter}, s.GroupBy, s.DistinctOn)
 }
 
 // sortExprs lists what a query sorts and partitions its result by.
@@ -80,6 +80,8 @@ func inspect(node lang.Node, visit func(lang.Node)) {
 		inspect(n.Left, visit)
 		inspect(n.Right, visit)
 		exprs = []lang.Expr{n.On}
+	case *lang.Unnest:
+		exprs = []lang.Expr{n.Array}
 	case *lang.Source:
 		if n.Query != nil {
 			inspect(n.Query, visit)
@@ -114,18 +116,21 @@ func isEQL(q *lang.Query) bool {
 }
 
 // pathsIn lists the paths in some expressions and in their subqueries.
-func pathsIn(exprs ...lang.Expr) []*lang.Path {
-	var paths []*lang.Path
+func pathsIn(exprs ...lang.Expr) (paths []*lang.Path) {
 	for _, e := range exprs {
-		if e == nil {
-			continue
+		if e != nil {
+			paths = append(paths, pathsWithin(e)...)
 		}
-		inspect(e, func(node lang.Node) {
-			if path, ok := node.(*lang.Path); ok {
-				paths = append(paths, path)
-			}
-		})
 	}
+	return paths
+}
+
+func pathsWithin(node lang.Node) (paths []*lang.Path) {
+	inspect(node, func(node lang.Node) {
+		if path, ok := node.(*lang.Path); ok {
+			paths = append(paths, path)
+		}
+	})
 	return paths
 }
 

@@ -49,7 +49,7 @@ func Aggregation(call *lang.Call, resolve Resolver) (a plan.Aggregation, err err
 var misplaced = map[string]string{
 	"PREV": "in MATCH_RECOGNIZE and in EQL", "PRIOR": "in EQL", "NEXT": "in MATCH_RECOGNIZE",
 	"CLASSIFIER": "in MATCH_RECOGNIZE", "MATCH_NUMBER": "in MATCH_RECOGNIZE",
-	"LAG": "with OVER (...)", "ROW_NUMBER": "with OVER (...)", "UNNEST": "in FROM",
+	"LAG": "with OVER (...)", "ROW_NUMBER": "with OVER (...)", "RANK": "with OVER (...)", "DENSE_RANK": "with OVER (...)", "UNNEST": "in FROM",
 	"PROPERTY": "on the rows of a source", "SELECTOR_GROUP": "on a stream with PARTITION BY SELECTOR",
 }
 

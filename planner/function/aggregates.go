@@ -50,11 +50,11 @@ func aggregates() topic {
 			Help: "The value at a fraction of the way through the sorted values, interpolated.", Example: "PERCENTILE_CONT(0.75) WITHIN GROUP (ORDER BY x)", Result: "5.5"},
 		{Name: "PERCENTILE_DISC", Aliases: []string{"QUANTILE_DISC"}, forms: one(anyKind, x, double("fraction")),
 			Help: "The first value that at least this fraction of the values do not follow.", Example: "PERCENTILE_DISC(x, 0.75)", Result: "4"},
-		{Name: "FIRST", Aliases: []string{"FIRST_VALUE"}, forms: one(anyKind, x), Help: "The value that arrived first.", Example: "FIRST(x)", Result: "4"},
+		{Name: "FIRST", Aliases: []string{"FIRST_VALUE", "ANY_VALUE"}, forms: one(anyKind, x), Help: "The value that arrived first.", Example: "FIRST(x)", Result: "4"},
 		{Name: "LAST", Aliases: []string{"LAST_VALUE"}, forms: one(anyKind, x), Help: "The value that arrived last.", Example: "LAST(x)", Result: "10"},
 		{Name: "LISTAGG", Aliases: []string{"STRING_AGG"}, forms: one(lang.Varchar, x, text("separator").or(Text(""))),
 			Help: "The values as one text, in order of arrival or of one sort key.", Example: "LISTAGG(x, ',') WITHIN GROUP (ORDER BY x DESC)", Result: `"10,4,1,1"`},
-		{Name: "BOOL_AND", forms: one(lang.Boolean, boolean("x")), Help: "Whether every value is TRUE.", Example: "BOOL_AND(x > 1)", Result: "false"},
+		{Name: "BOOL_AND", Aliases: []string{"EVERY"}, forms: one(lang.Boolean, boolean("x")), Help: "Whether every value is TRUE.", Example: "BOOL_AND(x > 1)", Result: "false"},
 		{Name: "BOOL_OR", forms: one(lang.Boolean, boolean("x")), Help: "Whether any value is TRUE.", Example: "BOOL_OR(x > 1)", Result: "true"},
 	}
 	for i := range entries {

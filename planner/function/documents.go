@@ -27,6 +27,8 @@ func documents() topic {
 			Help: "The value at a JSONPath of keys and indexes, which count from 0.", Example: `JSON_EXTRACT('{"a": [5, 6]}', '$.a[0]')`, Result: "5"},
 		{Name: "JSON_VALUE", forms: []form{gives(lang.Varchar, j, path).by(asText)},
 			Help: "JSON_EXTRACT as text.", Example: `JSON_VALUE('{"a": {"b": 1}}', '$.a.b')`, Result: `"1"`},
+		{Name: "JSON_GET", forms: []form{gives(lang.JSON, j, text("key")).by(via("[]")), gives(lang.JSON, j, integer("index")).by(fromZero)},
+			Help: "The operator ->: a field, or an element counted from 0, or if negative from the end. ->> gives it as text.", Example: `'{"a": [5, 6]}' -> 'a' ->> 0`, Result: `"5"`},
 		{Name: "JSON_TYPE", Aliases: []string{"JSON_TYPEOF"}, forms: one(lang.Varchar, j), safe: true,
 			Help: "One of object, array, string, number, boolean and null.", Example: "JSON_TYPE('[1]')", Result: `"array"`},
 		{Name: "JSON_ARRAY_LENGTH", Aliases: []string{"CARDINALITY", "ARRAY_LENGTH"}, forms: one(lang.BigInt, j), safe: true,
@@ -73,4 +75,10 @@ func followPath(args []*plan.Expr) (*plan.Expr, error) {
 		return nil, refuse("%q is not a path of at most %d keys and indexes", path, maxPathSteps).WithHint(`write it like '$.items[0]."unit price"'`)
 	}
 	return found, nil
+}
+
+func fromZero(args []*plan.Expr) (*plan.Expr, error) {
+	integer := lang.BigInt.Type()
+	base := call("CASE", integer, call("<", lang.Boolean.Type(), args[1], plan.Integer(0)), call("JSON_ARRAY_LENGTH", integer, args[0]), plan.Integer(0))
+	return Call("[]", args[0], call("+", integer, call("+", integer, base, args[1]), plan.Integer(1)))
 }

@@ -45,7 +45,7 @@ func numbers() topic {
 			Help: "The logarithm to a base, 10 by default.", Example: "LOG(2, 8)", Result: "3"},
 		{Name: "LOG10", forms: ofOne, Help: "The logarithm to base 10.", Example: "LOG10(1000)", Result: "3"},
 		{Name: "LOG2", forms: ofOne, Help: "The logarithm to base 2.", Example: "LOG2(1024)", Result: "10"},
-		{Name: "LOG1P", forms: ofOne, Help: "LN(1 + x), accurate near 0.", Example: "LOG1P(0)", Result: "0"},
+		{Name: "LOG1P", Aliases: []string{"LOG1"}, forms: ofOne, Help: "LN(1 + x), accurate near 0.", Example: "LOG1P(0)", Result: "0"},
 		{Name: "PI", forms: []form{gives(lang.Double).by(pi)}, Help: "The number π.", Example: "PI()", Result: "3.141592653589793"},
 		{Name: "SIN", forms: ofOne, Help: "The sine of x radians.", Example: "SIN(PI() / 2)", Result: "1"},
 		{Name: "COS", forms: ofOne, Help: "The cosine of x radians.", Example: "COS(PI())", Result: "-1"},

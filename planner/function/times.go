@@ -57,6 +57,11 @@ func times() topic {
 	addMonths := func(args []*plan.Expr) (*plan.Expr, error) {
 		return Call("DATE_ADD", Text("month"), args[1], args[0], args[2])
 	}
+	makeDate := func(args []*plan.Expr) (*plan.Expr, error) {
+		return Call("MAKE_TIMESTAMP", append(args, plan.Integer(0), plan.Integer(0), plan.Integer(0))...)
+	}
+	givenZone := zone()
+	givenZone.fallback = nil
 	return topic{"Time", []Entry{
 		{Name: "NOW", Aliases: []string{"CURRENT_TIMESTAMP", "SYSTIMESTAMP"}, forms: []form{gives(lang.Timestamp).by(now)},
 			Help: "The time at which the row was made, never the machine's.", Example: "NOW() - NOW() = INTERVAL '0' SECOND", Result: "true"},
@@ -80,6 +85,10 @@ func times() topic {
 		{Name: "LAST_DAY", forms: one(lang.Timestamp, t, zone()), Help: "The start of the last day of t's month.", Example: "LAST_DAY(DATE '2028-02-10')", Result: `"2028-02-29T00:00:00Z"`},
 		{Name: "MAKE_TIMESTAMP", forms: one(lang.Timestamp, integer("year"), integer("month"), integer("day"), integer("hour"), integer("minute"), double("second"), zone()),
 			Help: "The instant with these fields.", Example: "MAKE_TIMESTAMP(2026, 5, 17, 9, 30, 1.5)", Result: `"2026-05-17T09:30:01.5Z"`},
+		{Name: "MAKE_DATE", forms: []form{gives(lang.Timestamp, integer("year"), integer("month"), integer("day")).by(makeDate)},
+			Help: "The start of that day in UTC.", Example: "MAKE_DATE(2026, 5, 17)", Result: `"2026-05-17T00:00:00Z"`},
+		{Name: "TIMEZONE", forms: []form{gives(lang.Timestamp, givenZone, t).by(wallClock)},
+			Help: "t AT TIME ZONE zone: what a clock there shows at t, as if it were UTC.", Example: "TIMESTAMP '2026-05-17 09:30:15.5' AT TIME ZONE 'Asia/Tokyo'", Result: `"2026-05-17T18:30:15.5Z"`},
 		epoch("EPOCH", lang.Double, "Seconds", "90"), epoch("EPOCH_MS", lang.BigInt, "Whole milliseconds", "90000"),
 		epoch("EPOCH_US", lang.BigInt, "Whole microseconds", "90000000"), epoch("EPOCH_NS", lang.BigInt, "Nanoseconds", "90000000000"),
 	}}
@@ -93,4 +102,12 @@ func datePart(args []*plan.Expr) (*plan.Expr, error) {
 		return call("DATE_PART", lang.Double.Type(), args...), nil
 	}
 	return call("DATE_PART", lang.BigInt.Type(), args...), nil
+}
+
+func wallClock(args []*plan.Expr) (*plan.Expr, error) {
+	shown, err := Call("TO_CHAR", args[1], Text("YYYY-MM-DD HH24:MI:SS.FF9"), args[0])
+	if err != nil {
+		return nil, err
+	}
+	return Cast(shown, lang.Timestamp.Type())
 }

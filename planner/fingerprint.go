@@ -1,0 +1,44 @@
+package planner
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+)
+
+// Fingerprint identifies what an output computes and where it goes, however its text is laid out.
+// It leaves out connectors' options, so that it tells nothing of a password and outlasts a change of one.
+func Fingerprint(output *plan.Output) (string, error) {
+	var description strings.Builder
+	encoder := json.NewEncoder(&description)
+	numbers := map[*plan.Node]int{}
+	var err error
+	plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
+		numbers[n] = len(numbers)
+		for _, input := range n.Inputs {
+			fmt.Fprint(&description, numbers[input], " ")
+		}
+		fmt.Fprintf(&description, "%T %d %v ", n.Op, n.Flow, n.Types())
+		if n.Shared {
+			description.WriteString(key(n.Query))
+		}
+		if scan, ok := n.Op.(*plan.Scan); ok {
+			s := scan.Source
+			fmt.Fprintf(&description, "%q %q %d %v %v %d %d %v %x\n", key(s.Name), lang.Redact(s.Endpoint.Address), s.Kind, s.Columns,
+				s.Traits.Finite, s.TimeColumn, s.Lateness, s.StatedLateness, s.Inserted)
+		} else if err == nil {
+			err = encoder.Encode(n.Op)
+		}
+	})
+	fmt.Fprintln(&description, output.Node.Columns, output.Bundles)
+	if output.Destination != nil {
+		description.WriteString(lang.Redact(output.Destination.Address))
+	}
+	sum := sha256.Sum256([]byte(description.String()))
+	return hex.EncodeToString(sum[:16]), err
+}
