@@ -12,6 +12,7 @@ import (
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/checkpoint"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -21,10 +22,12 @@ type connectors struct {
 	// ctx is that of the statement being compiled.
 	ctx     context.Context
 	sources map[*plan.Source]contract.Source
+	// inferred has the columns found for each address.
+	inferred map[string][]checkpoint.Column
 }
 
 func newConnectors(options Options) *connectors {
-	return &connectors{options: options, sources: map[*plan.Source]contract.Source{}}
+	return &connectors{options: options, sources: map[*plan.Source]contract.Source{}, inferred: map[string][]checkpoint.Column{}}
 }
 
 func (c *connectors) source(endpoint plan.Endpoint) (contract.Source, error) {
@@ -61,10 +64,18 @@ func (c *connectors) Inspect(source *plan.Source) (plan.Traits, error) {
 }
 
 func (c *connectors) Infer(source *plan.Source) ([]lang.Column, error) {
-	columns, err := c.sources[source].Infer(c.ctx)
+	address := lang.Redact(source.Endpoint.Address)
+	columns, err := c.rememberedColumns(address)
+	if err == nil && columns == nil {
+		if c.options.Mode == Rehearsal && source.Traits.Remote {
+			return nil, errors.New("no broker is contacted here, and the state has no columns for this address; declare them")
+		}
+		columns, err = c.sources[source].Infer(c.ctx)
+	}
 	if err != nil {
 		return nil, planner.CannotReach(optionFault(err))
 	}
+	c.rememberColumns(address, columns)
 	return columns, nil
 }
 

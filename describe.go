@@ -22,7 +22,7 @@ const (
 )
 
 func (s *Session) showTopics(ctx context.Context, ast *lang.Show) (*Report, error) {
-	if s.options.Mode == Offline {
+	if s.options.Mode == Offline || s.options.Mode == Rehearsal {
 		return nil, nil
 	}
 	topics, err := kafka.Topics(ctx, contract.Endpoint{Address: ast.From.Text, Folder: s.moment.Folder})
@@ -39,7 +39,10 @@ func (s *Session) showTopics(ctx context.Context, ast *lang.Show) (*Report, erro
 // describeAddress gives the statement that declares an address, and its first rows.
 func (s *Session) describeAddress(ctx context.Context, ast *lang.Describe) (*Report, error) {
 	options := s.options
-	options.BadRow = nil
+	options.BadRow, options.State = nil, nil
+	if options.Mode == Rehearsal {
+		options.Mode = Offline
+	}
 	sampler := NewSession(options)
 	source := &lang.Source{Span: ast.Span, Address: ast.Address, Options: ast.Options}
 	all := &lang.Select{Span: ast.Span, Items: []lang.SelectItem{{Expr: &lang.Star{Span: ast.Span}}}, From: []lang.From{source}}

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -25,17 +26,26 @@ const (
 	keptErrors = 100_000
 )
 
-// NewJob prepares queries to run. It connects to nothing.
+// NewJob prepares queries to run. It connects to nothing, but takes the state folder until the job has run.
 func (s *Session) NewJob(printer Printer, queries ...*Query) (*Job, error) {
-	graph := s.finish(printer, queries)
-	return s.jobOf(printer, graph, s.sourcesOf(graph))
+	outputs := outputsOf(queries)
+	state, err := s.openState(outputs)
+	if err != nil {
+		return nil, err
+	}
+	graph := s.finish(printer, outputs)
+	job, err := s.jobOf(printer, graph, s.sourcesOf(graph), state)
+	if err != nil && state != nil {
+		err = errors.Join(err, state.Store.Close())
+	}
+	return job, err
 }
 
 // NewPassingJob is NewJob for a question that wants an answer now. If only the statements yet to
 // come could change its tables or errors, and all else is finite, it takes them as they are, and ends.
 func (s *Session) NewPassingJob(printer Printer, q *Query) (*Job, error) {
-	graph := s.finish(printer, []*Query{q})
-	return s.jobOf(printer, graph, settled(s.sourcesOf(graph)))
+	graph := s.finish(printer, outputsOf([]*Query{q}))
+	return s.jobOf(printer, graph, settled(s.sourcesOf(graph)), nil)
 }
 
 func settled(sources map[*plan.Source]contract.Source) map[*plan.Source]contract.Source {
@@ -50,16 +60,21 @@ func settled(sources map[*plan.Source]contract.Source) map[*plan.Source]contract
 	return closed
 }
 
-func (s *Session) finish(printer Printer, queries []*Query) *plan.Graph {
+func outputsOf(queries []*Query) []*plan.Output {
 	var outputs []*plan.Output
 	for _, q := range queries {
-		outputs = append(outputs, &q.Output)
+		output := q.Output
+		outputs = append(outputs, &output)
 	}
+	return outputs
+}
+
+func (s *Session) finish(printer Printer, outputs []*plan.Output) *plan.Graph {
 	return planner.Finish(outputs, planner.Running{Trace: printer.Trace, Interactive: s.options.Mode == Interactive})
 }
 
-func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.Source]contract.Source) (*Job, error) {
-	return engine.New(engine.Config{Plan: graph, Sources: sources, WholeInstants: printer.Trace,
+func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.Source]contract.Source, state *engine.State) (*Job, error) {
+	return engine.New(engine.Config{Plan: graph, Sources: sources, WholeInstants: printer.Trace, State: state, MostMemory: s.options.MaxMemory,
 		Workers: s.options.Workers, Shards: (s.options.Workers + workersPerShard - 1) / workersPerShard,
 		LastInstant: s.clock.virtualTime(), Notify: s.options.Notify,
 		BadRow: func(bad BadRow) {
@@ -67,11 +82,11 @@ func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.So
 				printer.BadRow(bad)
 			}
 		},
-		Destination: func(_ *plan.Output, endpoint *plan.Endpoint) (contract.Destination, string, error) {
+		Destination: func(output *plan.Output, endpoint *plan.Endpoint) (contract.Destination, string, error) {
 			if endpoint == nil || s.options.Mode == Offline {
 				return printer.Destination, "", nil
 			}
-			return s.destination(endpoint, sources)
+			return s.destination(output, endpoint, sources)
 		}})
 }
 
@@ -93,10 +108,10 @@ func (s *Session) sourcesOf(graph *plan.Graph) map[*plan.Source]contract.Source 
 }
 
 // destination makes a destination, and a key that is the same for all that write to one file.
-func (s *Session) destination(endpoint *plan.Endpoint, sources map[*plan.Source]contract.Source) (contract.Destination, string, error) {
+func (s *Session) destination(output *plan.Output, endpoint *plan.Endpoint, sources map[*plan.Source]contract.Source) (contract.Destination, string, error) {
 	destination, err := s.connectors.destination(endpoint)
 	if schemeOf(endpoint.Address) != "" {
-		return destination, fmt.Sprintf("%p", endpoint), err
+		return destination, s.brokerKey(output, endpoint), err
 	}
 	path := absolute(endpoint.Folder, endpoint.Address)
 	for source := range sources {
@@ -109,7 +124,24 @@ func (s *Session) destination(endpoint *plan.Endpoint, sources map[*plan.Source]
 			return nil, "", fmt.Errorf("%s is both read and written, which would destroy it; write to another file", strconv.Quote(endpoint.Address))
 		}
 	}
+	if s.options.State != nil {
+		// A relative key lets the state folder move together with the files.
+		if relative, err := filepath.Rel(absolute("", s.options.State.Folder), path); err == nil {
+			path = filepath.ToSlash(relative)
+		}
+	}
 	return destination, path, err
+}
+
+// brokerKey gives each query its own sink, with its own options, and under a key that outlasts the run if state does.
+func (s *Session) brokerKey(output *plan.Output, endpoint *plan.Endpoint) string {
+	switch {
+	case output == nil:
+		return lang.Redact(endpoint.Address)
+	case s.options.State == nil:
+		return fmt.Sprintf("%p", endpoint)
+	}
+	return lang.Redact(endpoint.Address) + " " + output.Fingerprint
 }
 
 func schemeOf(address string) string {

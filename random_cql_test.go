@@ -93,7 +93,9 @@ func (f windowFacts) and(other windowFacts) windowFacts {
 	return windowFacts{slices.Concat(f.steps, other.steps), max(f.lastEntry, other.lastEntry), f.kinds + other.kinds}
 }
 
-func (f windowFacts) only(kind string) bool { return f.kinds != "" && strings.Trim(f.kinds, kind) == "" }
+func (f windowFacts) only(kind string) bool {
+	return f.kinds != "" && strings.Trim(f.kinds, kind) == ""
+}
 
 // source gives something to stand in FROM.
 func (g *generator) source(depth int) relation {

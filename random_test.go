@@ -117,6 +117,10 @@ func drive(t *testing.T, script Script, random *rand.Rand) []string {
 	if random != nil {
 		workers = 2
 	}
+	numbers := map[*plan.Node]int{}
+	for number, n := range planned.Nodes {
+		numbers[n] = number
+	}
 	g := start(workers)
 	g.Start()
 	for len(scans) > 0 {
@@ -127,11 +131,15 @@ func drive(t *testing.T, script Script, random *rand.Rand) []string {
 		if !scans[which].push(g, rows, session.clock.virtualTime()) {
 			scans = slices.Delete(scans, which, which+1)
 		}
+		if crashes := g.Crashes(); len(crashes) > 0 {
+			t.Fatal(crashes[0].Err)
+		}
 		if random != nil && random.IntN(3) == 0 {
 			saved := g.Save()
 			workers = workers%3 + 1
-			if g = start(workers); g.Load(saved) != nil {
-				t.Fatal(g.Load(saved))
+			g = start(workers)
+			if err := g.Load(saved, numbers); err != nil {
+				t.Fatal(err)
 			}
 		}
 	}

@@ -47,7 +47,7 @@ func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (
 	if q.Destination != nil {
 		return nil, errors.New("only a query that prints can be recorded; record the SELECT alone")
 	}
-	graph := s.finish(printer, []*Query{q})
+	graph := s.finish(printer, outputsOf([]*Query{q}))
 	r := &Recording{Full: make(chan struct{}), statement: statement, output: column.NewBatch(graph.Outputs[0].Node.Types())}
 	for _, n := range graph.Nodes {
 		scan, ok := n.Op.(*plan.Scan)
@@ -60,7 +60,7 @@ func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (
 		}
 	}
 	var err error
-	if r.Job, err = s.jobOf(printer, graph, settled(s.sourcesOf(graph))); err != nil {
+	if r.Job, err = s.jobOf(printer, graph, settled(s.sourcesOf(graph)), nil); err != nil {
 		return nil, err
 	}
 	for _, t := range r.tapes {

@@ -2,9 +2,12 @@ package weir
 
 import (
 	"context"
+	"fmt"
 	"os"
 	goruntime "runtime"
 	"sync"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
@@ -51,7 +54,7 @@ func NewSession(options Options) *Session {
 		options.BadRow = func(BadRow) {}
 	}
 	s := &Session{options: options, connectors: newConnectors(options), clock: newClock(), feeds: map[*plan.Source]*engine.Feed{}}
-	s.planner, s.moment.Instant = planner.New(s.connectors, options.Mode == Offline), 1
+	s.planner, s.moment = planner.New(s.connectors, options.Mode == Offline), planner.Moment{Statement: 1, Instant: 1}
 	if options.Mode == Offline {
 		s.clock.makeVirtual()
 	}
@@ -105,7 +108,6 @@ func (s *Session) Compile(ctx context.Context, scripts ...Script) (*Compiled, er
 // Apply carries out one statement. If that fails, the session is as it was.
 func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outcome, err error) {
 	s.connectors.ctx = ctx
-	s.moment.Statement++
 	s.moment.Folder, s.moment.Time = statement.Folder, s.clock.afterInserts()
 	if s.options.Mode == Interactive {
 		s.planner.ForgetAddresses()
@@ -130,6 +132,12 @@ func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outco
 	effect, err := s.planner.Apply(statement.Statement, s.moment)
 	if err == nil && effect.Feed != nil {
 		err = s.insert(effect.Feed, effect.Rows)
+	}
+	if err == nil && effect.Started != nil {
+		err = s.checkDelivery(effect.Started, statement)
+	}
+	if effect.Explained != nil {
+		effect.Report.Text += "Delivery: " + s.guarantee(effect.Explained).String() + "\n"
 	}
 	return Outcome{Started: effect.Started, Dropped: effect.Dropped, Report: effect.Report}, err
 }
@@ -193,6 +201,14 @@ func evaluateTime(e *plan.Expr, now int64, at lang.Node) (int64, error) {
 	return value.Int, err
 }
 
+// madeOf describes a row by its expressions, since NOW() may give other values in another run.
+func madeOf(row planner.Row) (parts []string) {
+	for _, e := range row.Values {
+		e.Visit(func(e *plan.Expr) { parts = append(parts, fmt.Sprintf("%s %#v", e.Function, e.Value)) })
+	}
+	return parts
+}
+
 func (s *Session) feed(source *plan.Source) *engine.Feed {
 	if s.feeds[source] == nil {
 		reached, open := s.clock.virtualTime, s.options.Mode == Interactive
@@ -200,6 +216,9 @@ func (s *Session) feed(source *plan.Source) *engine.Feed {
 			reached = s.clock.now
 		}
 		s.feeds[source] = engine.NewFeed(source.Columns, reached, open)
+		if s.options.State != nil && s.options.State.Stepwise {
+			s.feeds[source].PieceRows = 1
+		}
 	}
 	return s.feeds[source]
 }
@@ -229,6 +248,10 @@ func (s *Session) insert(source *plan.Source, rows []planner.Row) (err error) {
 		}
 		step := column.Step{Time: times[i], Seq: operator.InsertedSeq(s.moment.Statement, i)}
 		s.feed(source).Add(step, s.clock.virtualTime(), row.At.Where(), values[i])
+		if s.options.State != nil {
+			source.Inserted = xxh3.HashString(fmt.Sprint(source.Inserted, s.clock.virtualTime(), madeOf(row)))
+		}
 	}
+	s.moment.Statement++
 	return nil
 }

@@ -36,6 +36,8 @@ const (
 	// Offline contacts no broker and writes no file. INSERT feeds the streams on brokers, time is
 	// virtual, and what would go to an address is printed under that address.
 	Offline
+	// Rehearsal compiles as Batch does, but contacts no broker, and its jobs are not to be run.
+	Rehearsal
 )
 
 // Options set a session up. The zero value works.
@@ -52,6 +54,10 @@ type Options struct {
 	Notify func(message string)
 	// BadRow is told of each bad row, by one goroutine for each running job.
 	BadRow func(BadRow)
+	// State, if set, makes a Batch job keep checkpoints.
+	State *State
+	// MaxMemory, if set, is how many bytes the process may use. The query that outgrows it is stopped.
+	MaxMemory int64
 }
 
 // Printer is where the rows of the queries that print go.

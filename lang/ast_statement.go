@@ -133,11 +133,12 @@ type (
 		Address *Literal
 		Options []Option
 	}
-	// Explain is EXPLAIN of a Query, or of a query or view by Name.
+	// Explain is EXPLAIN of a Query, of an Insert, or of a query or view by Name.
 	Explain struct {
 		Span
-		Name  Name
-		Query *Query
+		Name   Name
+		Query  *Query
+		Insert *Insert
 	}
 	// Why is WHY.
 	Why struct {

@@ -55,8 +55,10 @@ func (r *commandRule) build(p *parser) Statement {
 		return &Show{at, r.Show.What, valueOf(r.Show.From)}
 	case r.Describe != nil:
 		return &Describe{at, valueOf(r.Describe.Name), valueOf(r.Describe.Address), r.Describe.Options.build()}
+	case r.Explain != nil && r.Explain.Insert != nil:
+		return &Explain{Span: at, Insert: r.Explain.Insert.build(p, at).(*Insert)}
 	case r.Explain != nil:
-		return &Explain{at, valueOf(r.Explain.Name), valueOf(r.Explain.Query)}
+		return &Explain{Span: at, Name: valueOf(r.Explain.Name), Query: valueOf(r.Explain.Query)}
 	case r.Why != nil:
 		return &Why{at, r.Why.get()}
 	}
@@ -152,8 +154,9 @@ type describeRule struct {
 }
 
 type explainRule struct {
-	Query term[*Query] `parser:"  @@"`
-	Name  term[Name]   `parser:"| ((?= Word (Word | Name)) ('VIEW' | 'QUERY'))? @@"`
+	Insert *insertRule  `parser:"  'INSERT' @@"`
+	Query  term[*Query] `parser:"| @@"`
+	Name   term[Name]   `parser:"| ((?= Word (Word | Name)) ('VIEW' | 'QUERY'))? @@"`
 }
 
 type createRule struct {

@@ -26,16 +26,19 @@ func (r Running) Live(source *plan.Source) bool {
 
 // Finish makes the graph that runs some outputs. It copies their nodes, so the planner may go on.
 func Finish(outputs []*plan.Output, running Running) *plan.Graph {
-	lowerings := map[plan.Order]*lowering{}
+	lowerings := map[plan.Scan]*lowering{}
 	graph := &plan.Graph{}
 	var roots []*plan.Node
 	for _, output := range outputs {
 		copied := *output
-		copied.Order = orderFor(output, running, len(outputs) > 1)
-		if lowerings[copied.Order] == nil {
-			lowerings[copied.Order] = &lowering{order: copied.Order, copies: map[*plan.Node]*plan.Node{}}
+		if copied.Used == nil {
+			copied.Order = orderFor(output, running, len(outputs) > 1)
 		}
-		copied.Node = lowerings[copied.Order].lower(output.Node)
+		scans := plan.Scan{Order: copied.Order, Cohort: copied.Cohort}
+		if lowerings[scans] == nil {
+			lowerings[scans] = &lowering{scans: scans, copies: map[*plan.Node]*plan.Node{}}
+		}
+		copied.Node = lowerings[scans].lower(output.Node)
 		graph.Outputs, roots = append(graph.Outputs, &copied), append(roots, copied.Node)
 	}
 	plan.Walk(roots, func(n *plan.Node) { graph.Nodes = append(graph.Nodes, n) })
@@ -72,7 +75,8 @@ func orderFor(output *plan.Output, running Running, besideOthers bool) plan.Orde
 
 // lowering copies nodes, building each HOP from other operators and leaving out gates that pass everything.
 type lowering struct {
-	order  plan.Order
+	// scans is what every scan becomes, but for its source.
+	scans  plan.Scan
 	copies map[*plan.Node]*plan.Node
 }
 
@@ -95,9 +99,9 @@ func (l *lowering) copyOf(n *plan.Node) *plan.Node {
 		}
 		copied.Op = &plan.Gate{From: op.From, To: op.To}
 	case *plan.Scan:
-		copied.Op = &plan.Scan{Source: op.Source, Order: l.order}
+		copied.Op = &plan.Scan{Source: op.Source, Order: l.scans.Order, Cohort: l.scans.Cohort}
 	case *plan.Union:
-		copied.Op = &plan.Union{Unordered: l.order == plan.AsTheyCome}
+		copied.Op = &plan.Union{Unordered: l.scans.Order == plan.AsTheyCome}
 	}
 	for i, input := range n.Inputs {
 		copied.Inputs[i] = l.lower(input)
@@ -115,7 +119,16 @@ func prune(graph *plan.Graph) {
 			keepsBadRows = keepsBadRows || read.Source.DeadLetter != nil || read.Source.Kind == plan.ErrorSource
 		}
 	}
+	saved := map[*plan.Node]bool{}
 	for _, output := range graph.Outputs {
+		if masks := output.Used; masks != nil {
+			plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
+				if saved[n] = true; len(masks) > 0 {
+					copy(used[n], masks[0])
+					masks = masks[1:]
+				}
+			})
+		}
 		plan.Mark(used[output.Node], sequenceOf(len(output.Node.Columns))...)
 	}
 	for _, n := range slices.Backward(graph.Nodes) {
@@ -124,7 +137,7 @@ func prune(graph *plan.Graph) {
 			needed[i] = make([]bool, len(input.Columns))
 		}
 		n.Op.Needs(used[n], needed)
-		if keepsBadRows && canFail(n) {
+		if keepsBadRows && !saved[n] && canFail(n) {
 			for c, read := range needed[0] {
 				needed[0][c] = read || n.Inputs[0].Columns[c].Name != elementTime
 			}

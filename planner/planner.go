@@ -53,7 +53,7 @@ func New(connectors Connectors, offline bool) *Planner {
 
 // Moment is where a statement stands in its script.
 type Moment struct {
-	// Statement counts from 1, and Instant is the number of the first statement at the clock's present time.
+	// Statement numbers the next statement that inserts or edits rows, from 1. Instant is the number of the first such at the clock's present time.
 	Statement, Instant int64
 	// Time is the last instant that a query dropped here still covers.
 	Time int64
@@ -76,6 +76,8 @@ type Effect struct {
 	Feed   *plan.Source
 	Rows   []Row
 	Report *Report
+	// Explained is the query that an EXPLAIN is about.
+	Explained *plan.Output
 }
 
 // Row is an inserted row, or a table's edit. Its values read no column.
@@ -113,7 +115,7 @@ func (p *Planner) Apply(statement lang.Statement, at Moment) (effect Effect, err
 		case *lang.Describe:
 			effect.Report = p.describe(s.Name)
 		case *lang.Explain:
-			effect.Report = p.explain(s)
+			effect.Report, effect.Explained = p.explain(s)
 		default:
 			fail(lang.ErrorAt(statement, "this statement is not for the planner"))
 		}

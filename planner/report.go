@@ -90,9 +90,18 @@ func (p *Planner) describe(name lang.Name) *Report {
 	return r
 }
 
-func (p *Planner) explain(s *lang.Explain) *Report {
+func (p *Planner) explain(s *lang.Explain) (*Report, *plan.Output) {
 	var output plan.Output
 	switch q := p.queryNamed(s.Name.Text); {
+	case s.Insert != nil && s.Insert.Address != nil:
+		q = p.send(s.Insert)
+		p.Forget(q)
+		output = q.Output
+	case s.Insert != nil && s.Insert.Query != nil:
+		_, r := p.inserted(s.Insert, false)
+		output.Node = r.node
+	case s.Insert != nil:
+		fail(lang.ErrorAt(s.Insert, "an INSERT of VALUES has no operators to explain"))
 	case s.Query != nil:
 		output = p.planQuery("", s, s.Query, emission{}).Output
 	case q != nil:
@@ -102,5 +111,9 @@ func (p *Planner) explain(s *lang.Explain) *Report {
 	default:
 		output.Node = p.find(s.Name).stream.node
 	}
-	return &Report{Text: Explain(Finish([]*plan.Output{&output}, Running{}).Outputs[0].Node, nil)}
+	report := &Report{Text: Explain(Finish([]*plan.Output{&output}, Running{}).Outputs[0].Node, nil)}
+	if output.Name == "" && s.Query == nil {
+		return report, nil
+	}
+	return report, &output
 }

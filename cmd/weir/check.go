@@ -2,17 +2,43 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
+	"os"
 
 	"github.com/weir-cql/weir"
+	"github.com/weir-cql/weir/cmd/weir/display"
 )
 
 type checkCommand struct {
-	Scripts []string `arg:"" name:"script" help:"Scripts, each compiled on its own. - is standard input."`
+	Scripts []string `arg:"" name:"script" help:"Scripts, each compiled on its own, or with --state as one. - is standard input."`
 	parameterFlags
+	stateFlags
 }
 
-func (c *checkCommand) Run() error { return forEachScript(c.Scripts, c.check) }
+func (c *checkCommand) Run() error {
+	state, err := c.state()
+	switch {
+	case err != nil:
+		return err
+	case state == nil:
+		return forEachScript(c.Scripts, c.check)
+	}
+	scripts, err := readScripts(c.Scripts)
+	if err != nil {
+		return err
+	}
+	session := weir.NewSession(weir.Options{Mode: weir.Rehearsal, Parameters: c.parameter, State: state})
+	compiled, err := session.Compile(context.Background(), scripts...)
+	if err != nil {
+		return err
+	}
+	fates, err := session.CheckState(compiled.Queries...)
+	if fates != nil {
+		err = errors.Join(display.WriteReport(os.Stdout, "table", fates), err)
+	}
+	return err
+}
 
 func (c *checkCommand) check(script weir.Script) error {
 	session := weir.NewSession(weir.Options{Mode: weir.Offline, Parameters: c.parameter})

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -25,6 +26,7 @@ type runFlags struct {
 	parameterFlags
 	Format  *string `enum:"table,jsonl,csv,trace" placeholder:"FORMAT" help:"table, jsonl, csv or trace. The default is table on a terminal, and jsonl elsewhere."`
 	Workers int     `placeholder:"N" help:"How many cores to use. The default is all."`
+	memoryFlags
 }
 
 func (f runFlags) Validate() error {
@@ -48,7 +50,9 @@ type runCommand struct {
 	Scripts []string `arg:"" optional:"" name:"script" help:"Scripts, which run as one. - is standard input."`
 	Execute texts    `short:"e" placeholder:"TEXT" help:"Statements to run, after any scripts."`
 	runFlags
-	Cpuprofile string `hidden:""`
+	stateFlags
+	CheckpointEvery time.Duration `placeholder:"DURATION" default:"1s" help:"The time between checkpoints."`
+	Cpuprofile      string        `hidden:""`
 }
 
 // texts are a flag's values, which may start with -- as a comment does.
@@ -85,7 +89,16 @@ func (c *runCommand) Run() (err error) {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	return c.run(scripts)
+	if c.CheckpointEvery <= 0 {
+		return usageError{errors.New("--checkpoint-every takes a time above 0, such as 1s")}
+	}
+	state, err := c.state()
+	if err != nil {
+		return err
+	} else if state != nil {
+		state.CheckpointEvery = c.CheckpointEvery
+	}
+	return c.run(scripts, state)
 }
 
 func readScripts(paths []string) ([]weir.Script, error) {
@@ -126,7 +139,7 @@ func (standardOutput) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (f runFlags) run(scripts []weir.Script) error {
+func (f runFlags) run(scripts []weir.Script, state *weir.State) error {
 	ctx, stop := untilSignal()
 	defer stop()
 	// Without this a closed pipe ends the process before other destinations have their rows.
@@ -139,7 +152,8 @@ func (f runFlags) run(scripts []weir.Script) error {
 		}
 	}
 	r.badRows = &display.BadRows{Say: r.say}
-	err := r.run(ctx, weir.Options{Parameters: f.parameter, Workers: f.Workers, Stdout: r.results, Notify: r.say, BadRow: r.badRows.Add}, scripts)
+	err := r.run(ctx, weir.Options{Parameters: f.parameter, Workers: f.Workers, State: state, MaxMemory: f.limitMemory(),
+		Stdout: r.results, Notify: r.say, BadRow: r.badRows.Add}, scripts)
 	if total := r.badRows.Summary(); total != "" {
 		r.say(total)
 	}
@@ -190,7 +204,9 @@ func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.S
 		// The terminal has echoed ^C.
 		r.screen.EraseLine()
 	}
-	if ctx.Err() != nil && !weir.ProgressOf(job).Live {
+	if ctx.Err() != nil && options.State != nil {
+		r.say("stopped; the next run goes on from the checkpoint")
+	} else if ctx.Err() != nil && !weir.ProgressOf(job).Live {
 		r.say("stopped before the end of the input, so the result is not complete")
 	}
 	var answers []*weir.Report

@@ -26,6 +26,13 @@ type Output struct {
 	Changes, Ordered bool
 	// Order is that of the output's scans.
 	Order Order
+	// Fingerprint identifies the query across edits of its script. Those of one Cohort read their sources together.
+	Fingerprint string
+	Cohort      int
+	// Used is set if the query takes up saved state. It marks the columns that this has for each node, and Order is then fixed too.
+	Used [][]bool
+	// ExactlyOnce says that the script asks for that guarantee.
+	ExactlyOnce bool
 	// Destination is nil for a query that prints.
 	Destination *Endpoint
 }
@@ -73,6 +80,10 @@ type Source struct {
 	// FailOnError stops the run at the first bad row.
 	FailOnError bool
 	DeadLetter  *Endpoint
+	// ExactlyOnce says that the script asks for that guarantee.
+	ExactlyOnce bool
+	// Inserted is a digest of a feed's rows.
+	Inserted uint64
 }
 
 // Untimed reports whether the source is all one step at time 0.

@@ -22,6 +22,7 @@ type (
 	Scan struct {
 		Source *Source
 		Order  Order
+		Cohort int
 	}
 	// Filter keeps the rows for which a condition is TRUE.
 	Filter struct{ Condition *Expr }

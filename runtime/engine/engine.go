@@ -15,6 +15,7 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/graph"
+	"github.com/weir-cql/weir/runtime/operator"
 )
 
 // Config is what a job needs.
@@ -36,6 +37,10 @@ type Config struct {
 	Notify      contract.Notify
 	// BadRow is told of each bad row, on the job's own goroutine.
 	BadRow func(contract.BadRow)
+	// MostMemory, if set, is the size that the process's heap must stay below.
+	MostMemory int64
+	// State is set if the job takes checkpoints. The job closes its store.
+	State *State
 }
 
 const (
@@ -64,9 +69,18 @@ type Job struct {
 	faults  *faults
 	wake    chan struct{}
 	trial   *trial
+	keeper  *keeper
 	cancel  context.CancelCauseFunc
+	fault   error
 	// told has the notices given so far, which a second attempt does not repeat.
 	told map[string]bool
+
+	// results has each output's, and stopped the errors of the outputs that have been stopped.
+	results []*results
+	stopped []error
+	memory  memoryWatch
+	// replaying mutes the row errors of a journal, which were reported before.
+	replaying bool
 }
 
 // New prepares a job. It connects to nothing.
@@ -76,6 +90,9 @@ func New(config Config) (*Job, error) {
 		config.BatchRows = defaultBatchRows
 	}
 	j := &Job{config: config, workers: make(workers, config.Workers), wake: make(chan struct{}, 1), told: map[string]bool{}}
+	if config.State != nil {
+		j.keeper = newKeeper(j)
+	}
 	return j, j.prepare(true)
 }
 
@@ -87,8 +104,13 @@ func (j *Job) prepare(mayTrust bool) (err error) {
 	if j.graph, err = graph.New(j.config.Plan, j.config.Shards, j.faults.failed); err != nil {
 		return err
 	}
-	if j.planInputs(); mayTrust && worthTrying(j.inputs) {
+	if j.planInputs(); mayTrust && j.worthTrying() {
 		j.trial = &trial{}
+	}
+	if j.keeper != nil {
+		if err := j.keeper.restore(mayTrust); err != nil {
+			return err
+		}
 	}
 	return j.planOutlets()
 }
@@ -100,12 +122,12 @@ func (j *Job) BadRows() int64 { return j.badRows.Load() }
 // windows that are not complete.
 func (j *Job) Run(ctx context.Context) error {
 	err := j.attempt(ctx)
-	if errors.Is(err, errDistrust) {
+	if errors.Is(err, errDistrust) && ctx.Err() == nil {
 		if err = j.prepare(false); err == nil {
 			err = j.attempt(ctx)
 		}
 	}
-	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+	if ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, errDistrust)) {
 		err = nil
 	}
 	for _, o := range j.outlets {
@@ -113,7 +135,10 @@ func (j *Job) Run(ctx context.Context) error {
 			err = closing
 		}
 	}
-	return err
+	if j.keeper != nil {
+		err = errors.Join(err, j.keeper.close())
+	}
+	return errors.Join(append(j.stopped, err)...)
 }
 
 func (j *Job) attempt(stopped context.Context) error {
@@ -135,29 +160,65 @@ func (j *Job) attempt(stopped context.Context) error {
 			return err
 		}
 	}
+	j.graph.Start()
+	defer j.abandonWhenDone(ctx, stopped)()
+	if j.keeper != nil {
+		j.keeper.begin()
+	}
 	j.drive(ctx)
 	if j.trial != nil {
 		j.conclude(ctx)
 	}
-	return context.Cause(ctx)
+	if j.keeper != nil {
+		j.keeper.end(ctx.Err() == nil || stopped.Err() != nil)
+	}
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	fault := j.fault
+	j.fault = nil
+	return fault
+}
+
+// abandonWhenDone cuts the graph's work short when an attempt is over, until the result is called.
+// A stopped job that keeps its state first has a while to reach a point at which it can be saved.
+func (j *Job) abandonWhenDone(ctx, stopped context.Context) func() bool {
+	running := j.graph
+	return context.AfterFunc(ctx, func() {
+		// After a bad row that stops the run, the rows before it still go through.
+		if _, badRow := errors.AsType[*BadRowError](context.Cause(ctx)); badRow {
+			return
+		}
+		if j.keeper != nil && stopped.Err() != nil {
+			time.AfterFunc(stopGrace/2, running.Abandon)
+		} else {
+			running.Abandon()
+		}
+	})
 }
 
 // abort ends the run with an error. Any goroutine may call it.
 func (j *Job) abort(err error) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	j.cancel(err)
+	if j.cancel(err); j.fault == nil {
+		j.fault = err
+	}
+	if errors.Is(err, errDistrust) {
+		return
+	}
+	for _, o := range j.outlets {
+		o.hurry()
+	}
+}
+
+// failed reports whether the attempt has been aborted.
+func (j *Job) failed() bool {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	return j.fault != nil
 }
 
 func (j *Job) drive(ctx context.Context) {
-	j.graph.Start()
-	running := j.graph
-	defer context.AfterFunc(ctx, func() {
-		// After a bad row that stops the run, the rows before it still go through.
-		if _, badRow := errors.AsType[*BadRowError](context.Cause(ctx)); !badRow {
-			running.Abandon()
-		}
-	})()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for ctx.Err() == nil && !j.finished() {
@@ -168,83 +229,30 @@ func (j *Job) drive(ctx context.Context) {
 		j.advanceTime()
 		j.graph.Settle()
 		j.faults.advance()
+		j.isolateFaults()
 		for _, o := range j.outlets {
 			o.flush()
+		}
+		if j.keeper != nil {
+			j.keeper.tick()
 		}
 	}
 }
 
 // finished reports whether every output has ended, as it may before its input does.
 func (j *Job) finished() bool {
-	for _, output := range j.config.Plan.Outputs {
-		if _, until := j.graph.Count(output.Node); until != column.Forever {
+	for _, r := range j.results {
+		if r.until != column.Forever {
 			return false
 		}
 	}
 	return j.trial == nil || !slices.ContainsFunc(j.inputs, func(in *input) bool { return in.sorted && !in.ended })
 }
 
-// nextPiece waits for input, of the source that is furthest behind if it can. Among finite sources
-// it always does, so that their results come in one order. It returns nil if time should be looked at.
-func (j *Job) nextPiece(ctx context.Context, heartbeats <-chan time.Time) (*input, *piece) {
-	var behind *input
-	for _, in := range j.inputs {
-		if !in.ended && (behind == nil || in.behind(behind)) {
-			behind = in
-		}
+// push gives a scan some rows, or nil, and says how far it has come.
+func (j *Job) push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
+	if j.keeper != nil {
+		j.keeper.record(scan, rows, p)
 	}
-	if behind == nil {
-		return nil, nil
-	}
-	if !j.live {
-		return behind, await(ctx, behind.pieces)
-	}
-	for {
-		if next := poll(ctx, behind.pieces); next != nil {
-			if other, waiting := j.starved(ctx, behind); waiting != nil {
-				other.take(waiting)
-			}
-			return behind, next
-		}
-		if other, waiting := j.starved(ctx, behind); waiting != nil {
-			return other, waiting
-		}
-		select {
-		case <-j.wake:
-		case <-heartbeats:
-			return nil, nil
-		case <-ctx.Done():
-			return nil, nil
-		}
-	}
+	j.graph.Push(scan, rows, p)
 }
-
-// starved returns a waiting piece of the source whose turn was longest ago, unless too many rows are held.
-func (j *Job) starved(ctx context.Context, except *input) (*input, *piece) {
-	var oldest *input
-	for _, in := range j.inputs {
-		if in != except && !in.ended && len(in.pieces) > 0 && (oldest == nil || in.served.Before(oldest.served)) {
-			oldest = in
-		}
-	}
-	if oldest == nil || j.graph.Held() > mostHeld {
-		return nil, nil
-	}
-	return oldest, poll(ctx, oldest.pieces)
-}
-
-// workers bounds how many pieces are decoded or encoded at once.
-type workers chan struct{}
-
-// start does some work as soon as a worker is free, and then closes done.
-func (w workers) start(done chan<- struct{}, work func()) {
-	go func() {
-		w <- struct{}{}
-		work()
-		<-w
-		close(done)
-	}()
-}
-
-// depth is the length of a queue that keeps all workers busy.
-func (w workers) depth() int { return 2*cap(w) + 2 }

@@ -51,7 +51,7 @@ func (f *faults) listen(scan *plan.Node) {
 func (f *faults) planDeadLetters() error {
 	f.deadLetters, f.blamed = map[*plan.Source]*results{}, map[*plan.Node]*plan.Source{}
 	for _, in := range f.job.inputs {
-		if in.source.DeadLetter == nil {
+		if in.source.DeadLetter == nil || f.deadLetters[in.source] != nil {
 			continue
 		}
 		shape := contract.Shape{Query: lang.Redact(in.source.DeadLetter.Address), Columns: plan.ErrorColumns()}
@@ -88,6 +88,9 @@ func (f *faults) blame(n *plan.Node) *plan.Source {
 }
 
 func (f *faults) failed(failure graph.Failure) {
+	if f.job.replaying {
+		return
+	}
 	source := f.blame(failure.Node)
 	bad := contract.BadRow{Query: failure.Node.Query, Position: "the row at " + timeText(failure.Time), Reason: failure.Reason, Raw: failure.Row}
 	if source.Untimed() || failure.Time == plan.Beginning {
@@ -152,7 +155,7 @@ func (f *faults) advance() {
 	for more := true; more; {
 		// Rows that wait are in memory, so taking them cannot fail.
 		rows, _ := f.waiting.Take(until)
-		reached := until
+		reached, before := until, f.progress
 		if more = rows.Len() > 0; more {
 			reached = rows.Steps[rows.Len()-1].Time
 		}
@@ -161,7 +164,9 @@ func (f *faults) advance() {
 		}
 		f.progress.Horizon = max(f.progress.Horizon, horizon)
 		for _, scan := range f.scans {
-			f.job.graph.Push(scan, rows, f.progress)
+			if more || f.progress != before {
+				f.job.push(scan, rows, f.progress)
+			}
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"io"
 	"sync"
 	"time"
@@ -14,6 +16,9 @@ import (
 
 // Feed is the source that INSERT adds to. It keeps all its rows, and every reader gets them from the first.
 type Feed struct {
+	// PieceRows, if set, is the most rows in a piece.
+	PieceRows int
+
 	columns []lang.Column
 	// clock gives the time that the feed has reached, which is not before any time that it gave earlier.
 	clock func() int64
@@ -64,15 +69,20 @@ func (f *Feed) Closed() *Feed {
 
 // Traits implements contract.Source.
 func (f *Feed) Traits() contract.Traits {
-	return contract.Traits{Finite: !f.open, Timed: true, Repeatable: true}
+	return contract.Traits{Finite: !f.open, Timed: true, Repeatable: true, Resumable: true}
 }
 
 // Infer implements contract.Source.
 func (f *Feed) Infer(context.Context) ([]lang.Column, error) { return f.columns, nil }
 
 // Open implements contract.Source.
-func (f *Feed) Open(context.Context, contract.Request) (contract.Reader, error) {
-	return &feedReader{Feed: f}, nil
+func (f *Feed) Open(_ context.Context, request contract.Request) (contract.Reader, error) {
+	r := &feedReader{Feed: f}
+	if recovery := request.Recovery; recovery != nil && !recovery.Again {
+		next, _ := binary.Uvarint(recovery.Saved)
+		r.next = min(int(next), f.rows.Len())
+	}
+	return r, nil
 }
 
 type feedReader struct {
@@ -107,9 +117,9 @@ func (r *feedReader) piece() contract.Piece {
 	now := r.clock()
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	from, to := r.next, min(r.next+defaultBatchRows, r.rows.Len())
+	from, to := r.next, min(r.next+cmp.Or(r.PieceRows, defaultBatchRows), r.rows.Len())
 	r.next = to
-	var piece contract.Piece
+	piece := contract.Piece{Mark: func() []byte { return binary.AppendUvarint(nil, uint64(to)) }}
 	if to == r.rows.Len() {
 		piece.Clock = &now
 	}

@@ -21,6 +21,7 @@ import (
 type input struct {
 	job     *Job
 	source  *plan.Source
+	cohort  int
 	from    contract.Source
 	request contract.Request
 	lanes   []*lane
@@ -33,6 +34,9 @@ type input struct {
 	spare  sync.Pool
 	ended  bool
 	served time.Time
+	// mark is where the source stands after the pieces taken so far, and given counts their rows.
+	mark  func() []byte
+	given int64
 	// read counts the rows decoded, and bad the others.
 	read, bad atomic.Int64
 	sorting   atomic.Bool
@@ -63,9 +67,10 @@ func (j *Job) planInputs() {
 		if source.Kind == plan.UnitSource {
 			from = unit()
 		}
-		at := slices.IndexFunc(j.inputs, func(in *input) bool { return in.source == source })
+		at := slices.IndexFunc(j.inputs, func(in *input) bool { return in.source == source && in.cohort == scan.Cohort })
 		if at < 0 {
 			at, j.inputs = len(j.inputs), append(j.inputs, j.newInput(source, from))
+			j.inputs[at].cohort = scan.Cohort
 		}
 		j.inputs[at].addLane(n, scan.Order)
 	}
@@ -104,6 +109,9 @@ func (in *input) position() int64 {
 }
 
 func (in *input) open(ctx context.Context, readers *sync.WaitGroup) (err error) {
+	if in.ended {
+		return in.checkUnchanged(ctx)
+	}
 	reader, err := in.from.Open(ctx, in.request)
 	if err != nil {
 		return err
@@ -112,9 +120,10 @@ func (in *input) open(ctx context.Context, readers *sync.WaitGroup) (err error) 
 	in.reader = reader
 	trial := in.job.trial
 	in.job.mutex.Unlock()
+	given := in.given
 	readers.Go(func() {
 		if in.sorted && trial == nil {
-			in.sortAll(ctx)
+			in.sortAll(ctx, given)
 		} else {
 			in.decodeAll(ctx, in.pieces, nil)
 		}
@@ -183,49 +192,6 @@ func (in *input) offer(ctx context.Context, queue chan<- *piece, p *piece) bool 
 	return true
 }
 
-// sortAll passes on the bad rows while it reads, and then all good rows in order.
-func (in *input) sortAll(ctx context.Context) {
-	sorter := order.NewSorter(in.request.Types())
-	ctx, stop := context.WithCancel(ctx)
-	var reading sync.WaitGroup
-	defer func() {
-		stop()
-		reading.Wait()
-		// Nothing in the sorter's file is needed any more.
-		_ = sorter.Close()
-	}()
-	in.sorting.Store(true)
-	unsorted := make(chan *piece, cap(in.pieces))
-	reading.Go(func() {
-		in.decodeAll(ctx, unsorted, func(p *piece) { p.blocks, p.err = sorter.Prepare(p.rows.Batch) })
-	})
-	for {
-		p := await(ctx, unsorted)
-		if p == nil || errors.Is(p.err, io.EOF) {
-			break
-		}
-		sorter.Add(p.Partition, p.blocks)
-		if p.rows.Batch.Reset(); p.err == nil && len(p.rows.Bad) == 0 {
-			in.recycle(p)
-		} else if failed := p.err != nil; !in.offer(ctx, in.pieces, p) || failed {
-			return
-		}
-	}
-	in.sorting.Store(false)
-	for last := false; !last && ctx.Err() == nil; {
-		p := in.newPiece()
-		close(p.done)
-		rows, err := sorter.Next()
-		if p.err = err; err == nil && rows.Len() == 0 {
-			p.err = io.EOF
-		} else if err == nil {
-			*p.rows.Batch, *rows = *rows, *p.rows.Batch
-		}
-		last = p.err != nil
-		in.offer(ctx, in.pieces, p)
-	}
-}
-
 // await returns a queue's next piece once it is decoded, or nil if ctx ends.
 func await(ctx context.Context, queue <-chan *piece) *piece {
 	select {
@@ -248,6 +214,12 @@ func poll(ctx context.Context, queue <-chan *piece) *piece {
 func (in *input) take(p *piece) {
 	defer in.recycle(p)
 	in.served = time.Now()
+	if p.Mark != nil {
+		in.mark = p.Mark
+	}
+	if in.given += int64(p.rows.Batch.Len()); in.job.keeper != nil && (p.Decode != nil || p.err != nil) {
+		in.job.keeper.changed = true
+	}
 	switch {
 	case errors.Is(p.err, io.EOF):
 		in.ended = true

@@ -108,7 +108,7 @@ func (l *lane) take(p *piece) {
 	l.job.mutex.Unlock()
 	if l.mode != reordered || l.loading {
 		l.push(b)
-		l.loading = l.loading && !(l.live && l.caughtUp())
+		l.loading = l.loading && (!l.live || !l.caughtUp())
 		return
 	}
 	l.waiting.Add(p.Partition, l.judge(p, part))
@@ -224,7 +224,7 @@ func (l *lane) push(b *column.Batch) {
 		} else {
 			l.progress = operator.Progress{Until: max(l.progress.Until, last), Horizon: max(l.progress.Horizon, last)}
 		}
-		l.job.graph.Push(l.scan, rows, l.progress)
+		l.job.push(l.scan, rows, l.progress)
 	}
 }
 
@@ -245,7 +245,7 @@ func (l *lane) release(until int64) {
 	if until != column.Forever {
 		l.progress.Horizon = max(l.progress.Horizon, until)
 	}
-	l.job.graph.Push(l.scan, nil, l.progress)
+	l.job.push(l.scan, nil, l.progress)
 }
 
 func (l *lane) end() {

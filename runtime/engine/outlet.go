@@ -41,26 +41,40 @@ type results struct {
 	until int64
 	// ordered rows are in order of time, and whole ones are sent an instant at a time.
 	ordered, whole bool
+	outlet         *outlet
+	// stopped is set once the query has failed.
+	stopped bool
 }
 
 type parcel struct {
 	delivery contract.Delivery
 	done     chan struct{}
+	// skipped, if set, is called in place of the delivery once the sink has failed.
+	skipped func()
 }
 
 func (j *Job) planOutlets() error {
 	for _, o := range j.outlets {
 		o.results = nil
 	}
+	j.results = nil
 	for _, output := range j.config.Plan.Outputs {
 		shape := contract.Shape{Query: output.Name, Columns: output.Node.Columns, Bundles: output.Bundles, Changes: output.Changes, Ordered: output.Ordered}
 		o, r, err := j.resultsFor(output, output.Destination, shape)
 		if err != nil {
 			return err
 		}
+		_, r.until = j.graph.Count(output.Node)
+		r.outlet, j.results = o, append(j.results, r)
+		if err := j.keeper.restoreUnsent(len(j.results)-1, r); err != nil {
+			return err
+		}
 		r.ordered = output.Order != plan.AsTheyCome
 		r.whole = r.ordered && (output.Changes || j.config.WholeInstants)
 		j.graph.Listen(output.Node, func(rows *column.Batch, p operator.Progress) {
+			if r.stopped {
+				return
+			}
 			before := r.rows.Len()
 			r.rows.AppendRange(rows, 0, rows.Len())
 			if r.until = p.Until; r.rows.Len()/defaultBatchRows > before/defaultBatchRows {
@@ -79,6 +93,7 @@ func (j *Job) resultsFor(output *plan.Output, endpoint *plan.Endpoint, shape con
 	at := slices.IndexFunc(j.outlets, func(o *outlet) bool { return o.key == key })
 	if at < 0 {
 		at, j.outlets = len(j.outlets), append(j.outlets, &outlet{job: j, key: key, destination: destination})
+		j.outlets[at].delivering, j.outlets[at].giveUp = context.WithCancel(context.Background())
 	}
 	r := &results{shape: shape, until: column.Dawn}
 	for _, c := range shape.Columns {
@@ -98,25 +113,62 @@ func (o *outlet) open(ctx context.Context) (err error) {
 	for _, r := range o.results {
 		shapes = append(shapes, r.shape)
 	}
-	if o.sink, err = o.destination.Open(ctx, shapes, o.job.config.Notify); err != nil {
+	if resumable, ok := o.destination.(contract.Resumable); ok && o.job.keeper != nil {
+		o.sink, err = resumable.Resume(ctx, shapes, o.job.config.Notify, o.key, o.job.keeper.recoveryOf(o))
+	} else {
+		o.sink, err = o.destination.Open(ctx, shapes, o.job.config.Notify)
+	}
+	if err != nil {
 		o.sink = nil
 		return err
 	}
 	o.queue, o.delivered = make(chan *parcel, o.job.workers.depth()), make(chan struct{})
-	o.delivering, o.giveUp = context.WithCancel(context.WithoutCancel(ctx))
-	context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, o.giveUp) })
+	context.AfterFunc(ctx, o.hurry)
 	go o.deliver()
 	return nil
+}
+
+func (o *outlet) hurry() { time.AfterFunc(stopGrace, o.giveUp) }
+
+// prepared is a sink's answer to a checkpoint.
+type prepared struct {
+	contract.Pending
+	commits bool
+	err     error
+}
+
+// prepare asks the sink to end a checkpoint's rows, once those that were sent have been delivered.
+func (o *outlet) prepare() <-chan prepared {
+	answer := make(chan prepared, 1)
+	p := &parcel{done: make(chan struct{}), skipped: func() { answer <- prepared{err: o.err} }}
+	p.delivery = func(ctx context.Context) error {
+		var result prepared
+		if committer, ok := o.sink.(contract.Committer); ok && o.commits() {
+			result.commits = true
+			result.Pending, result.err = committer.Prepare(ctx)
+		}
+		answer <- result
+		return result.err
+	}
+	close(p.done)
+	o.queue <- p
+	return answer
+}
+
+func (o *outlet) commits() bool {
+	_, resumable := o.destination.(contract.Resumable)
+	return resumable && o.job.keeper != nil
 }
 
 func (o *outlet) deliver() {
 	defer close(o.delivered)
 	for p := range o.queue {
-		if <-p.done; o.err != nil {
-			continue
-		}
-		if o.err = p.delivery(o.delivering); o.err != nil {
-			o.job.abort(o.err)
+		if <-p.done; o.err == nil {
+			if o.err = p.delivery(o.delivering); o.err != nil {
+				o.job.abort(o.err)
+			}
+		} else if p.skipped != nil {
+			p.skipped()
 		}
 	}
 }
@@ -201,14 +253,15 @@ func (o *outlet) recycle(parts []contract.Part) {
 
 // close waits until all that was sent is safe.
 func (o *outlet) close() error {
-	if o.sink == nil {
-		return nil
-	}
 	defer o.giveUp()
+	if o.sink == nil {
+		return o.err
+	}
 	close(o.queue)
 	<-o.delivered
 	if err := o.sink.Close(o.delivering); o.err == nil {
 		o.err = err
 	}
+	o.sink = nil
 	return o.err
 }

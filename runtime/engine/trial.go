@@ -31,16 +31,22 @@ type trial struct {
 	rows     int64
 	bad      []contract.BadRow
 	passed   bool
+	// delivered counts the parcels that have been sent since it passed.
+	delivered int
 }
 
 // withheld is one parcel's rows.
 type withheld struct {
-	outlet *outlet
+	sink   string
 	shapes []int
 	blocks []order.Block
 }
 
-func worthTrying(inputs []*input) bool {
+func (j *Job) worthTrying() bool {
+	inputs := j.inputs
+	if j.keeper != nil && !j.keeper.allowsTrial() {
+		return false
+	}
 	return slices.ContainsFunc(inputs, func(in *input) bool { return in.sorted }) && !slices.ContainsFunc(inputs, func(in *input) bool {
 		traits := in.from.Traits()
 		return !traits.Finite || !traits.Repeatable || traits.Remote
@@ -53,14 +59,14 @@ func (in *input) continues(b *column.Batch) bool {
 }
 
 func (j *Job) withhold(o *outlet, parts []contract.Part) {
-	t, w := j.trial, &withheld{outlet: o, blocks: make([]order.Block, len(parts))}
+	t, w := j.trial, &withheld{sink: o.key, blocks: make([]order.Block, len(parts))}
 	for _, part := range parts {
 		w.shapes = append(w.shapes, part.Shape)
 		t.rows += int64(part.Batch.Len())
 	}
 	allowed := int64(trialRowsAnyway)
 	for _, in := range j.inputs {
-		allowed += trialRowsPerInput * in.read.Load()
+		allowed += trialRowsPerInput * in.given
 	}
 	if t.rows > allowed {
 		j.abort(errDistrust)
@@ -103,20 +109,23 @@ func (j *Job) conclude(ctx context.Context) {
 	for _, bad := range t.bad {
 		j.tellBadRow(bad)
 	}
-	for _, w := range t.withheld {
-		if ctx.Err() != nil {
-			return
-		}
+	for t.delivered < len(t.withheld) && ctx.Err() == nil {
+		w := t.withheld[t.delivered]
+		o := j.outlets[slices.IndexFunc(j.outlets, func(o *outlet) bool { return o.key == w.sink })]
 		parts := make([]contract.Part, len(w.shapes))
 		t.spooling.Add(1)
-		w.outlet.encode(parts, func() (err error) {
+		o.encode(parts, func() (err error) {
 			defer t.spooling.Done()
 			for i, shape := range w.shapes {
-				parts[i] = contract.Part{Shape: shape, Batch: w.outlet.results[shape].emptyBatch()}
+				parts[i] = contract.Part{Shape: shape, Batch: o.results[shape].emptyBatch()}
 				err = errors.Join(err, t.spool.Get(w.blocks[i], parts[i].Batch))
 			}
 			return err
 		})
+		if t.delivered++; j.keeper != nil {
+			j.keeper.changed = true
+			j.keeper.tick()
+		}
 	}
 }
 

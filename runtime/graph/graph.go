@@ -34,6 +34,7 @@ type Graph struct {
 	// held counts the rows that wait for another input.
 	held      int
 	abandoned atomic.Bool
+	crashes   []Crash
 }
 
 // New makes the operators of a plan. Keyed ones are shared out among the workers.
@@ -95,6 +96,9 @@ func (g *Graph) Push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
 // abandoned unwinds a Push. One row can make millions, so the operators cannot be left to finish.
 type abandoned struct{}
 
+// Abandoned reports whether Abandon has been called.
+func (g *Graph) Abandoned() bool { return g.abandoned.Load() }
+
 // Abandon makes any Push return soon, and the graph useless. Any goroutine may call it.
 func (g *Graph) Abandon() { g.abandoned.Store(true) }
 
@@ -106,6 +110,12 @@ func (g *Graph) Held() int { return g.held }
 func (g *Graph) Count(n *plan.Node) (rows, until int64) {
 	return g.byPlan[n].rows.Load(), g.byPlan[n].until.Load()
 }
+
+// Doubtful returns the failures that Settle has not reported yet. Doubt takes them back in after a Load.
+func (g *Graph) Doubtful() []Failure { return g.doubtful }
+
+// Doubt replaces the failures that wait for Settle.
+func (g *Graph) Doubt(failures []Failure) { g.doubtful = failures }
 
 // Settle reports the failures that are now known to lie within their query's time.
 func (g *Graph) Settle() {

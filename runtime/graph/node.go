@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/weir-cql/weir/lang"
@@ -60,6 +62,9 @@ func newNode(g *Graph, planned *plan.Node, op operator.Operator) *node {
 }
 
 func (n *node) receive(input int, rows *column.Batch, p operator.Progress) {
+	if n.op == nil {
+		return
+	}
 	n.edges[input].progress = p
 	all, cut := n.combinedProgress()
 	if n.immediate {
@@ -125,10 +130,23 @@ func (n *node) run(in []*column.Batch, p operator.Progress) {
 	if idle {
 		return
 	}
+	defer n.contain()
 	n.seen = p
 	n.op.Run(in, p, &n.out)
 	n.forward(n.out.Batch, n.moved())
 	n.out.Reset()
+}
+
+// contain keeps an operator's panic to the queries that depend on it.
+func (n *node) contain() {
+	switch cause := recover(); cause {
+	case nil:
+	case abandoned{}:
+		panic(cause)
+	default:
+		n.op = nil
+		n.graph.crashes = append(n.graph.crashes, Crash{n.plan, fmt.Errorf("an internal error, which is weir's fault: %v\n%s", cause, debug.Stack())})
+	}
 }
 
 func (n *node) moved() operator.Progress {

@@ -2,6 +2,8 @@ package graph
 
 import (
 	"cmp"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -36,6 +38,8 @@ type shard struct {
 	rows     []int32
 	results  *column.Batch
 	failures []shardFailure
+	// crash carries a panic to the goroutine that can contain it.
+	crash error
 }
 
 type shardFailure struct {
@@ -118,11 +122,21 @@ func (s *sharded) Run(in []*column.Batch, p operator.Progress, out *operator.Out
 	var running sync.WaitGroup
 	for _, sh := range s.shards {
 		running.Go(func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					sh.crash = fmt.Errorf("%v\n%s", cause, debug.Stack())
+				}
+			}()
 			sh.Run(sh.in, p, &sh.out)
 			sh.out.Flush()
 		})
 	}
 	running.Wait()
+	for _, sh := range s.shards {
+		if sh.crash != nil {
+			panic(sh.crash)
+		}
+	}
 	s.merge()
 }
 
@@ -180,30 +194,43 @@ func (s *sharded) merge() {
 
 // Save joins the workers' tables, so that the saved state does not show how many there were.
 func (s *sharded) Save() []*column.Batch {
-	var tables []*column.Batch
-	for _, sh := range s.shards {
+	tables := s.shards[0].Save()
+	for i := 0; len(s.shards) > 1 && i < len(tables); i++ {
+		tables[i] = tables[i].Clone()
+	}
+	for _, sh := range s.shards[1:] {
 		for i, table := range sh.Save() {
-			if i == len(tables) {
-				tables = append(tables, column.NewBatch(table.Types()))
-			}
 			tables[i].AppendRange(table, 0, table.Len())
 		}
 	}
 	for i, table := range tables {
-		order := make([]int32, table.Len())
-		for row := range order {
-			order[row] = int32(row)
-		}
-		slices.SortStableFunc(order, func(x, y int32) int { return compareRanked(table, int(x), table, int(y)) })
-		tables[i] = column.NewBatch(table.Types())
-		tables[i].Gather(table, order)
+		tables[i] = inRankOrder(table)
 	}
 	return append(tables, operator.Numbers(s.counts...))
+}
+
+func inRankOrder(table *column.Batch) *column.Batch {
+	order := make([]int32, table.Len())
+	for row := range order {
+		order[row] = int32(row)
+	}
+	compare := func(x, y int32) int { return compareRanked(table, int(x), table, int(y)) }
+	if slices.IsSortedFunc(order, compare) {
+		return table
+	}
+	slices.SortFunc(order, func(x, y int32) int { return cmp.Or(compare(x, y), int(x-y)) })
+	sorted := column.NewBatch(table.Types())
+	sorted.Gather(table, order)
+	return sorted
 }
 
 func (s *sharded) Load(tables []*column.Batch) {
 	last := len(tables) - 1
 	copy(s.counts, operator.NumbersOf(tables[last]))
+	if len(s.shards) == 1 {
+		s.shards[0].Load(tables[:last])
+		return
+	}
 	own := map[*shard][]*column.Batch{}
 	for i, table := range tables[:last] {
 		s.route(table, state.NewKeys(s.shards[0].SavedKeys(i)), func(sh *shard) *column.Batch {

@@ -150,19 +150,23 @@ func (g *grouper) SavedKeys(int) []int { return firstColumns(len(g.Keys)) }
 
 // Save gives each group's keys, its number of rows, whether the open step has touched it, and its calls' states.
 func (g *grouper) Save() []*column.Batch {
-	ranks := map[int32]int64{}
-	for _, t := range g.touched {
-		ranks[t.id] = t.rank
-	}
+	size := g.groups.Len()
 	table := column.NewBatch(g.keyTypes)
-	var ids []int32
-	var rows, touched []int64
-	for id := range g.groups.All() {
+	table.Steps, table.Ranks = make([]column.Step, 0, size), make([]int64, 0, size)
+	ids, rows, touched := make([]int32, 0, size), make([]int64, 0, size), make([]int64, 0, size)
+	add := func(id int32, rank int64) {
 		g.groups.Decode(id, g.keyTypes, table.Columns)
-		table.Stamp(g.open, column.Enter)
-		table.Ranks = append(table.Ranks, ranks[id])
+		table.Steps, table.Ranks = append(table.Steps, g.open), append(table.Ranks, rank)
 		ids, rows = append(ids, id), append(rows, g.groups.Values[id].rows)
 		touched = append(touched, flag(g.groups.Values[id].touched))
+	}
+	for id := range g.groups.All() {
+		if !g.groups.Values[id].touched {
+			add(id, 0)
+		}
+	}
+	for _, t := range g.touched {
+		add(t.id, t.rank)
 	}
 	return []*column.Batch{g.save(withNumbers(withNumbers(table, rows), touched), ids, max(g.span, len(g.groups.Values)))}
 }

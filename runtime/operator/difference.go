@@ -126,16 +126,26 @@ func (d *difference) cancelPairs(b *column.Batch, from, to int) {
 	}
 }
 
-// cancelKnown marks the rows of a step whose key was there before it, and counts the step's keys.
+// cancelKnown counts a step's keys. It marks the rows whose key was there before the step, or for
+// DSTREAM is still there after it.
 func (d *difference) cancelKnown(b *column.Batch, from, to int) {
-	for row := from; row < to; row++ {
-		d.cancelled[row] = d.cancelled[row] || d.present.Find(d.using, row) != state.None
+	if d.Side != plan.Leaving {
+		d.cancelPresent(from, to)
 	}
 	for row := from; row < to; row++ {
 		id := d.present.Add(d.using, row)
 		if d.present.Values[id] += int64(b.Sign(row)); d.present.Values[id] == 0 {
 			d.present.Remove(id)
 		}
+	}
+	if d.Side == plan.Leaving {
+		d.cancelPresent(from, to)
+	}
+}
+
+func (d *difference) cancelPresent(from, to int) {
+	for row := from; row < to; row++ {
+		d.cancelled[row] = d.cancelled[row] || d.present.Find(d.using, row) != state.None
 	}
 }
 

@@ -151,6 +151,7 @@ func saveKey[V any](table *column.Batch, index *state.Index[V], id int32, types 
 func loadKeys[V any](table *column.Batch, index *state.Index[V], width int) []int32 {
 	keys := state.NewKeys(firstColumns(width))
 	keys.Read(table)
+	index.Reserve(table.Len())
 	ids := make([]int32, table.Len())
 	for row := range ids {
 		ids[row] = index.Add(keys, row)

@@ -170,4 +170,6 @@ const (
 )
 
 // InsertedSeq returns the Seq of a row of a statement. Statements count from 1.
-func InsertedSeq(statement int64, row int) int64 { return statement<<statementShift + int64(row)<<rowShift }
+func InsertedSeq(statement int64, row int) int64 {
+	return statement<<statementShift + int64(row)<<rowShift
+}

@@ -114,6 +114,44 @@ func (m *Merger) Add(partition int, b *column.Batch) {
 	heap.Push(&m.runs, &run{partition: partition, serial: m.serial, head: rows.Steps[0], rows: rows})
 }
 
+// Save returns the rows that are held, each run's with its partition as their rank.
+func (m *Merger) Save() []byte {
+	var coder column.Coder
+	var saved []byte
+	for _, r := range slices.SortedFunc(slices.Values(m.runs), func(a, b *run) int { return a.serial - b.serial }) {
+		rows := new(column.Batch).View(r.rows, r.at, r.rows.Len())
+		rows.Ranks = slices.Repeat([]int64{int64(r.partition)}, rows.Len())
+		saved = coder.Append(saved, rows)
+	}
+	return saved
+}
+
+// Load takes in saved rows.
+func (m *Merger) Load(saved []byte) (err error) {
+	var coder column.Coder
+	var rows column.Batch
+	for len(saved) > 0 {
+		if saved, err = coder.Decode(saved, &rows); err != nil {
+			return err
+		}
+		partition := int(rows.Ranks[0])
+		rows.Ranks = nil
+		m.Add(partition, &rows)
+	}
+	return nil
+}
+
+// Clear drops all rows.
+func (m *Merger) Clear() { *m = *NewMerger(m.out.Types()) }
+
+// Bytes returns about how much memory the held rows take.
+func (m *Merger) Bytes() (size int64) {
+	for _, rows := range m.waiting {
+		size += int64(rows) * 16 * int64(1+len(m.out.Columns))
+	}
+	return size
+}
+
 // Waiting returns about how many of a partition's rows are held.
 func (m *Merger) Waiting(partition int) int { return m.waiting[partition] }
 

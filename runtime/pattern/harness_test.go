@@ -109,7 +109,11 @@ func (m manner) run(t testing.TB, p *plan.Graph, events []event, end int64) (lin
 		last := batch[len(batch)-1].time * milli
 		if push(batch, operator.Progress{Until: last, Horizon: last}); m.restarts {
 			saved := g.Save()
-			if g = start(1 + int(batch[0].id)%3); g.Load(saved) != nil {
+			numbers := map[*plan.Node]int{}
+			for number, n := range p.Nodes {
+				numbers[n] = number
+			}
+			if g = start(1 + int(batch[0].id)%3); g.Load(saved, numbers) != nil {
 				t.Fatal("the saved state does not load")
 			}
 		}

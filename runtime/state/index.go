@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
@@ -78,7 +79,7 @@ func (x *Index[V]) Find(keys *Keys, row int) int32 {
 // Add returns the number of a row's key, which it adds if it is new.
 func (x *Index[V]) Add(keys *Keys, row int) int32 {
 	if 2*x.size >= len(x.table) {
-		x.grow()
+		x.resize(max(2*len(x.table), firstTableSize))
 	}
 	e := x.probe(keys, row)
 	if e.id == None {
@@ -111,9 +112,17 @@ func Reach[T any](s []T, index int32) []T {
 	return s
 }
 
-func (x *Index[V]) grow() {
+// Reserve makes room for a number of keys in all.
+func (x *Index[V]) Reserve(keys int) {
+	if size := 1 << bits.Len(uint(2*keys)); size > max(len(x.table), firstTableSize) {
+		x.resize(size)
+		x.words, x.Values = slices.Grow(x.words, keys+1), slices.Grow(x.Values, keys+1)
+	}
+}
+
+func (x *Index[V]) resize(size int) {
 	old := x.table
-	x.table = make([]entry, max(2*len(old), firstTableSize))
+	x.table = make([]entry, size)
 	x.shift = uint(64 - bits.TrailingZeros(uint(len(x.table))))
 	mask := uint64(len(x.table) - 1)
 	for _, e := range old {
@@ -159,6 +168,11 @@ func (x *Index[V]) Clear() {
 // All yields the keys' numbers, in an order that must not reach any output.
 func (x *Index[V]) All() iter.Seq[int32] {
 	return func(yield func(int32) bool) {
+		if len(x.free) == 0 {
+			for id := int32(1); int(id) <= x.size && yield(id); id++ {
+			}
+			return
+		}
 		for _, e := range x.table {
 			if e.id != None && !yield(e.id) {
 				return

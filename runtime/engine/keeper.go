@@ -1,0 +1,291 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/checkpoint"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// State is how a job takes checkpoints.
+type State struct {
+	Store *checkpoint.Store
+	// Match says what the plan's outputs take up of the store's last checkpoint.
+	Match checkpoint.Match
+	// Every is the time between checkpoints. With 0 there is one after each piece of input, and the job waits for it.
+	Every time.Duration
+	// Inferred is stored with each checkpoint.
+	Inferred map[string][]checkpoint.Column
+	// Brokers says that some destination is on one.
+	Brokers bool
+}
+
+// keeper takes a job's checkpoints. It cuts between two pieces of input, on the job's goroutine,
+// and another goroutine makes the cut safe and commits the sinks while the job goes on.
+type keeper struct {
+	*State
+	job     *Job
+	numbers map[*plan.Node]int
+	journal journal
+	spool   *checkpoint.Writer
+
+	// sinks and running are those of the last checkpoint, and aside the parts that no query uses.
+	sinks   map[string][]byte
+	running checkpoint.Part
+	aside   []checkpoint.Part
+
+	changed bool
+	due     time.Time
+	// writing is closed when the checkpoint in hand is done with.
+	writing chan struct{}
+}
+
+func newKeeper(j *Job) *keeper {
+	k := &keeper{State: j.config.State, job: j, numbers: map[*plan.Node]int{}, sinks: map[string][]byte{}}
+	maps.Copy(k.sinks, k.Store.Last.Sinks)
+	k.aside = k.Match.Aside
+	for number, n := range j.config.Plan.Nodes {
+		k.numbers[n] = number
+	}
+	return k
+}
+
+// recoveryOf tells a sink where it stands. One whose queries were all reset starts afresh, and so will not take over a file unasked.
+func (k *keeper) recoveryOf(o *outlet) contract.Recovery {
+	recovery := contract.Recovery{Application: k.Store.Last.Application, Saved: k.sinks[o.key], Disk: k.Store.Disk}
+	if k.Match.Abandons(o.key) {
+		recovery.Saved = nil
+	}
+	return recovery
+}
+
+// begin takes the checkpoint that the sinks need before their first rows.
+func (k *keeper) begin() {
+	k.cut()
+	k.wait()
+}
+
+func (k *keeper) wait() {
+	if k.writing != nil {
+		<-k.writing
+		k.writing = nil
+	}
+}
+
+// tick starts a checkpoint if one is due, and the last is done with.
+func (k *keeper) tick() {
+	if !k.changed || time.Now().Before(k.due) {
+		return
+	}
+	select {
+	case <-k.writing:
+		k.writing = nil
+	default:
+	}
+	if k.writing == nil {
+		k.cut()
+	}
+	if k.Every == 0 {
+		k.wait()
+	}
+}
+
+// end waits for the checkpoint in hand, and after a clean end takes a last one.
+func (k *keeper) end(clean bool) {
+	k.wait()
+	if clean && k.changed {
+		k.cut()
+		k.wait()
+	}
+}
+
+func (k *keeper) close() error {
+	k.wait()
+	err := k.journal.close()
+	if k.spool != nil {
+		err = errors.Join(err, k.spool.Close())
+	}
+	return errors.Join(err, k.Store.Close())
+}
+
+// canCut reports whether the job is in a state that it could go on from.
+func (k *keeper) canCut() bool {
+	j := k.job
+	// The bad rows of a source that is being sorted would be reported again.
+	midSort := j.trial == nil && slices.ContainsFunc(j.inputs, func(in *input) bool { return in.sorted && in.mark == nil && in.bad.Load() > 0 })
+	return !midSort && !j.failed() && !j.graph.Abandoned()
+}
+
+// cut starts a checkpoint of the job as it is now.
+func (k *keeper) cut() {
+	if !k.canCut() {
+		return
+	}
+	j := k.job
+	part, toSync, err := k.part()
+	if err != nil {
+		j.abort(err)
+		return
+	}
+	answers := map[*outlet]<-chan prepared{}
+	for _, o := range j.outlets {
+		if o.sink != nil {
+			answers[o] = o.prepare()
+		}
+	}
+	c := &checkpoint.Checkpoint{Application: k.Store.Last.Application, Serial: k.Store.Serial(), Parts: k.aside, Inferred: k.Inferred}
+	if len(part.Queries) > 0 {
+		c.Parts = slices.Concat([]checkpoint.Part{part}, k.aside)
+	}
+	acknowledge := k.acknowledgements()
+	done := make(chan struct{})
+	k.changed, k.due, k.writing = false, time.Now().Add(k.Every), done
+	go func() {
+		defer close(done)
+		if err := k.write(c, toSync, answers); err != nil {
+			j.abort(err)
+			return
+		}
+		k.running = part
+		acknowledge()
+	}()
+}
+
+// write makes a checkpoint safe, and only then commits its sinks.
+func (k *keeper) write(c *checkpoint.Checkpoint, toSync func() error, answers map[*outlet]<-chan prepared) error {
+	err := toSync()
+	pending := map[*outlet]contract.Pending{}
+	for o, answer := range answers {
+		result := <-answer
+		if err == nil {
+			err = result.err
+		}
+		if err == nil && result.Flush != nil {
+			err = result.Flush(o.delivering)
+		}
+		if result.commits {
+			k.sinks[o.key], pending[o] = result.State, result.Pending
+		}
+	}
+	if err != nil {
+		return err
+	}
+	c.Sinks = maps.Clone(k.sinks)
+	if err := k.Store.Write(c); err != nil {
+		return err
+	}
+	for o, p := range pending {
+		if p.Commit != nil {
+			err = errors.Join(err, p.Commit(o.delivering))
+		}
+	}
+	k.Store.Tidy()
+	return err
+}
+
+// acknowledgements returns what tells the brokers how far the job now is. Where several cohorts
+// read one source, the first speaks for all.
+func (k *keeper) acknowledgements() func() {
+	marks := map[contract.Acknowledger][]byte{}
+	seen := map[*plan.Source]bool{}
+	for _, in := range k.job.inputs {
+		if reader, ok := in.reader.(contract.Acknowledger); ok && in.mark != nil && !seen[in.source] && (!in.sorted || in.ended) {
+			marks[reader], seen[in.source] = in.mark(), true
+		}
+	}
+	return func() {
+		ctx, stop := context.WithTimeout(context.Background(), stopGrace)
+		defer stop()
+		for reader, mark := range marks {
+			reader.Acknowledge(ctx, mark)
+		}
+	}
+}
+
+// part describes the running queries, and returns what makes the files that it names safe.
+func (k *keeper) part() (part checkpoint.Part, sync func() error, err error) {
+	j := k.job
+	part.Scans = map[int]checkpoint.Scan{}
+	for _, l := range j.lanes {
+		part.Scans[k.numbers[l.scan]] = l.save()
+	}
+	for _, scan := range j.faults.scans {
+		part.Scans[k.numbers[scan]] = checkpoint.Scan{Until: j.faults.progress.Until, Horizon: j.faults.progress.Horizon, Waiting: j.faults.waiting.Save()}
+	}
+	for _, f := range j.graph.Doubtful() {
+		part.Failures = append(part.Failures, checkpoint.Failure{Node: k.numbers[f.Node], Time: f.Time, Reason: []byte(f.Reason), Row: []byte(f.Row)})
+	}
+	for i, output := range j.config.Plan.Outputs {
+		if !j.results[i].stopped {
+			part.Queries = append(part.Queries, k.queryOf(output, j.results[i]))
+		}
+	}
+	syncJournal, err := k.journal.cut(k.Store, j.graph, j.finished())
+	part.Snapshot, part.Journal, part.Trial = k.journal.snapshot, k.journal.file(), k.saveTrial()
+	return part, func() error {
+		if part.Trial != nil {
+			return errors.Join(k.spool.Sync(), syncJournal())
+		}
+		return syncJournal()
+	}, err
+}
+
+func (k *keeper) queryOf(output *plan.Output, r *results) checkpoint.Query {
+	q := checkpoint.Query{Name: output.Name, Fingerprint: output.Fingerprint, Cohort: output.Cohort, Order: uint8(output.Order),
+		Sink: r.outlet.key, Unsent: new(column.Coder).Append(nil, r.rows)}
+	plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
+		used := make([]bool, len(n.Columns))
+		for c, t := range n.Types() {
+			used[c] = column.LayoutOf(t) != column.NoLayout
+		}
+		q.Nodes, q.Used = append(q.Nodes, k.numbers[n]), append(q.Used, used)
+	})
+	return q
+}
+
+func (l *lane) save() checkpoint.Scan {
+	saved := checkpoint.Scan{Ended: l.ended, Sorted: l.sorted && l.job.trial == nil, Given: l.given,
+		Until: l.progress.Until, Horizon: l.progress.Horizon, Newest: l.newest, Loading: l.loading, Waiting: l.waiting.Save()}
+	if l.mark != nil {
+		saved.Mark = l.mark()
+	}
+	for _, part := range l.partitions {
+		saved.Partitions = append(saved.Partitions, checkpoint.Partition{Time: part.time, ReadAt: max(part.readAt.UnixMilli(), 0)})
+	}
+	return saved
+}
+
+func (k *keeper) saveTrial() *checkpoint.Trial {
+	t := k.job.trial
+	if t == nil || t.passed && t.delivered == len(t.withheld) {
+		return nil
+	}
+	t.spooling.Wait()
+	saved := &checkpoint.Trial{Spool: checkpoint.File{Name: k.spool.Name, Size: t.spool.Size()}, Rows: t.rows, Delivered: t.delivered}
+	for _, w := range t.withheld {
+		parcel := checkpoint.Parcel{Sink: w.sink}
+		for i, block := range w.blocks {
+			parcel.Blocks = append(parcel.Blocks, checkpoint.Block{Shape: w.shapes[i], Offset: block.Offset, Size: block.Size, Sum: block.Sum})
+		}
+		saved.Withheld = append(saved.Withheld, parcel)
+	}
+	for _, bad := range t.bad {
+		saved.Bad = append(saved.Bad, [5][]byte{[]byte(bad.Source), []byte(bad.Position), []byte(bad.Query), []byte(bad.Reason), []byte(bad.Raw)})
+	}
+	return saved
+}
+
+// setAside keeps the last saved state of some outputs, which have been stopped.
+func (k *keeper) setAside(outputs []*plan.Output) {
+	k.wait()
+	k.changed = true
+	k.aside = k.running.AppendOnly(slices.Clone(k.aside), func(q *checkpoint.Query) bool {
+		return slices.ContainsFunc(outputs, func(o *plan.Output) bool { return o.Name == q.Name && o.Fingerprint == q.Fingerprint })
+	})
+}
