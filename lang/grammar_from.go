@@ -51,6 +51,7 @@ type sourceRule struct {
 	Unnest  *unnestRule    `parser:"( (?= 'UNNEST' '(') @@"`
 	Joined  *fromRule      `parser:"| (?! OpenQuery) '(' @@ ')'"`
 	Query   term[*Query]   `parser:"| '(' @@ ')'"`
+	Stream  *bodyRule      `parser:"| (?= 'ISTREAM' | 'DSTREAM' | 'RSTREAM') @@"`
 	Address term[*Literal] `parser:"| @@"`
 	Name    term[Name]     `parser:"| @@ )"`
 	Clauses []sourceClause `parser:"@@*"`
@@ -85,6 +86,10 @@ func (r *sourceRule) build(p *parser) From {
 		return r.Joined.build(p)
 	}
 	source := &Source{Span: at, Name: valueOf(r.Name), Address: valueOf(r.Address), Query: valueOf(r.Query), Lateral: r.Lateral}
+	if r.Stream != nil {
+		body := r.Stream.buildInLine(p)
+		source.Query = &Query{Span: body.Where(), Body: body}
+	}
 	seen := clauseSet{}
 	for _, clause := range r.Clauses {
 		switch {

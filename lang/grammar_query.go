@@ -149,8 +149,12 @@ type differenceRule struct {
 }
 
 func (r *bodyRule) build(p *parser) Body {
-	at := p.span(r.extent)
 	p.mark(r.first(), clauseRole)
+	return r.buildInLine(p)
+}
+
+func (r *bodyRule) buildInLine(p *parser) Body {
+	at := p.span(r.extent)
 	switch {
 	case r.Select != nil:
 		return r.Select.build(p)

@@ -19,6 +19,8 @@ type binder struct {
 	// ungrouped is the relation before GROUP BY, and groupKeys are over it.
 	ungrouped *relation
 	groupKeys []*plan.Expr
+	// groupedItems has the key of each select item with a subquery that GROUP BY gives by name or number.
+	groupedItems map[lang.Expr]int
 	// aliases are the select list's names, where a clause may use them.
 	aliases []lang.SelectItem
 	// fixed says where the expression stands, if no subquery can be joined in there.
@@ -81,6 +83,9 @@ func (b *binder) resolve(e lang.Expr) (*plan.Expr, error) {
 
 // groupKey returns the column of a GROUP BY expression that is written again, or nil.
 func (b *binder) groupKey(e lang.Expr) *plan.Expr {
+	if i, ok := b.groupedItems[e]; ok {
+		return b.node.Column(i)
+	}
 	if _, literal := e.(*lang.Literal); literal || b.ungrouped == nil || hasSubquery(e) {
 		return nil
 	}
@@ -112,8 +117,10 @@ func (b *binder) path(path *lang.Path) *plan.Expr {
 	case b.ungrouped != nil:
 		fail(b.ungrouped.unknown(path))
 	}
-	if row := b.wholeRow(path.Parts[0].Text); row != nil && len(path.Parts) == 1 {
-		return row
+	if len(path.Parts) == 1 && b.first == nil {
+		if row := b.wholeRow(path.Parts[0].Text); row != nil {
+			return row
+		}
 	}
 	fail(b.unknown(path))
 	return nil

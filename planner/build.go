@@ -161,6 +161,18 @@ func (b builder) keep(n *plan.Node, width int) *plan.Node {
 	return b.project(n, columnsOf(n, 0, width))
 }
 
+// named gives a node's columns the names of fields. Until then they may have the labels that EXPLAIN shows.
+func (b builder) named(n *plan.Node, fields []field) *plan.Node {
+	if slices.EqualFunc(n.Columns, fields, func(c lang.Column, f field) bool { return c.Name == f.name }) {
+		return n
+	}
+	n = b.as(n.Flow, n)
+	for i, f := range fields {
+		n.Columns[i].Name = f.name
+	}
+	return n
+}
+
 func columnsOf(n *plan.Node, from, to int) []*plan.Expr {
 	exprs := make([]*plan.Expr, 0, to-from)
 	for i := from; i < to; i++ {

@@ -78,7 +78,7 @@ func (q *query) emit(r result, operator string, e emission, output *lang.Output)
 		r.node = b.project(r.node, append(columnsOf(r.node, 0, len(r.fields)), lastColumn(r.node)))
 		r.fields = append(r.fields, field{name: opColumn, column: len(r.fields)})
 	}
-	r.node = b.keep(r.node, len(r.fields))
+	r.node = b.named(b.keep(r.node, len(r.fields)), r.fields)
 	if r.reads&(readsSliding|readsWindow|readsPeriodic) != 0 || output != nil {
 		inputs := []*plan.Node{r.node}
 		for _, c := range clocks {
@@ -124,6 +124,9 @@ func (q *query) begun(r result) *plan.Node {
 func (q *query) stream(r result, operator string, e emission, clocks []clock) *plan.Node {
 	b, n := q.builder, r.node
 	if operator == "RSTREAM" {
+		if len(e.using) > 0 {
+			fail(lang.ErrorAt(e.using[0], "DIFFERENCE USING goes with ISTREAM or DSTREAM, not RSTREAM"))
+		}
 		return q.snapshot(n, clocks)
 	}
 	n = q.begun(r)

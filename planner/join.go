@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/bind"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -29,6 +30,10 @@ func (q *query) lookedUp(r, events relation) relation {
 func (q *query) join(left, right relation, ast *lang.Join) relation {
 	b := q.builder
 	inner := ast.Kind == "INNER" || ast.Kind == "CROSS"
+	var answered bind.Resolver
+	if !inner {
+		answered = q.askBefore(&left, &right, ast.On)
+	}
 	leftDrives := drives(left, right) && (inner || ast.Kind == "LEFT")
 	rightDrives := drives(right, left) && !leftDrives && (inner || ast.Kind == "RIGHT")
 	if leftDrives {
@@ -47,7 +52,7 @@ func (q *query) join(left, right relation, ast *lang.Join) relation {
 		(&selection{binder: q.binder(&r)}).filter(writtenConjuncts(ast.On))
 		return r
 	}
-	condition, shared := q.joinCondition(&r, left, right, ast)
+	condition, shared := q.joinCondition(&r, left, right, ast, answered)
 	switch ast.Kind {
 	case "LEFT":
 		r.node = b.leftJoin(left.node, right.node, condition, leftDrives)
@@ -76,10 +81,44 @@ func (q *query) crossJoin(left, right *plan.Node, leftDrives, rightDrives bool) 
 	return q.builder.innerJoin(left, right, nil, leftDrives)
 }
 
+// askBefore joins each subquery in an outer join's condition to the one side that it reads.
+// The resolver gives their values over both sides.
+func (q *query) askBefore(left, right *relation, on lang.Expr) bind.Resolver {
+	answers := map[*relation]map[lang.Expr]*plan.Expr{left: {}, right: {}}
+	lang.Walk(on, func(e lang.Expr) bool {
+		if subqueryOf(e) == nil {
+			return true
+		}
+		var problems []error
+		for _, side := range []*relation{left, right} {
+			asker := *side
+			problem := attempt(e, func() { answers[side][e] = q.binder(&asker).value(e) })
+			if problem == nil {
+				*side = asker
+				return false
+			}
+			problems = append(problems, problem)
+		}
+		// A fault that does not depend on the side is the subquery's own.
+		if problems[0].Error() == problems[1].Error() {
+			fail(problems[0])
+		}
+		return false
+	})
+	return func(e lang.Expr) (*plan.Expr, error) {
+		if answer := answers[right][e]; answer != nil {
+			return shift(answer, len(left.node.Columns)), nil
+		}
+		return answers[left][e], nil
+	}
+}
+
 // joinCondition binds ON or USING. For USING it also returns the value that each bare name stands for.
-func (q *query) joinCondition(both *relation, left, right relation, ast *lang.Join) (condition *plan.Expr, shared []*plan.Expr) {
+func (q *query) joinCondition(both *relation, left, right relation, ast *lang.Join, answered bind.Resolver) (condition *plan.Expr, shared []*plan.Expr) {
 	if len(ast.Using) == 0 {
-		return q.fixedBinder(*both, "the ON of an outer join").condition(ast.On), nil
+		on := q.fixedBinder(*both, "the ON of an outer join, if it reads both sides")
+		on.first = answered
+		return on.condition(ast.On), nil
 	}
 	var equalities []*plan.Expr
 	for _, name := range ast.Using {

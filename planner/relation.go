@@ -185,9 +185,16 @@ func (r *relation) lookUp(path *lang.Path) *plan.Expr {
 		return nil
 	}
 	if len(found) > 1 {
-		fail(lang.ErrorAt(path, "`%s` is ambiguous", path.Source()).WithHint(ambiguityHint(found)))
+		fail(lang.ErrorAt(path, "`%s` is ambiguous", spelling(path)).WithHint(ambiguityHint(found)))
 	}
 	return must(bind.Fields(r.expr(found[0]), rest))
+}
+
+func spelling(path *lang.Path) string {
+	if len(path.Parts) == 1 {
+		return path.Parts[0].Text
+	}
+	return path.Source()
 }
 
 func ambiguityHint(found []field) string {

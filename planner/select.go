@@ -66,7 +66,7 @@ func isGroupAggregate(c *lang.Call) bool { return c.Over == nil && bind.IsAggreg
 func (s *selection) group() {
 	exprs := resultExprs(s.ast, s.sorting...)
 	calls := callsIn(exprs, isGroupAggregate)
-	if len(calls) == 0 && len(s.ast.GroupBy) == 0 && s.ast.Having == nil {
+	if len(calls) == 0 && len(s.ast.GroupBy) == 0 && (s.ast.Having == nil || s.builder.eql) {
 		return
 	}
 	var g grouping
@@ -74,8 +74,12 @@ func (s *selection) group() {
 		g.keys = append(g.keys, correlated.right)
 		s.result.correlation[i].right = plan.ColumnAt(i, correlated.right.Type)
 	}
+	items := map[lang.Expr]int{}
 	for _, e := range s.ast.GroupBy {
-		g.keys = append(g.keys, s.groupExpr(e))
+		if e = s.groupExpr(e); hasSubquery(e) {
+			items[e] = len(g.keys)
+		}
+		g.keys = append(g.keys, s.value(e))
 	}
 	g.keys = append(g.keys, s.windowKeys(exprs, g.keys)...)
 	places := make([]int, len(calls))
@@ -99,15 +103,19 @@ func (s *selection) group() {
 	for i, c := range calls {
 		s.computed[c] = s.node.Column(len(g.keys) + places[i])
 	}
-	s.ungrouped, s.groupKeys = &ungrouped, g.keys
+	s.ungrouped, s.groupKeys, s.groupedItems = &ungrouped, g.keys, items
 	s.result.aggregated, s.result.grouped = true, len(s.ast.GroupBy) > 0
 	s.result.single = len(g.keys) == len(s.result.correlation)
 }
 
 // startOfEmptyGroup returns what starts an aggregate that has had no row. EQL emits only the
-// groups that an event touches, so there nothing does.
+// groups that an event touches, so there nothing does. A subquery has its value from the beginning,
+// since a table's rows may ask for it before any step.
 func (s *selection) startOfEmptyGroup() *plan.Node {
-	if s.builder.eql && !s.inExpression && !s.reads.stored() {
+	if s.inExpression && !s.reads.stored() {
+		return s.builder.rowwise(&plan.Flatten{ToBeginning: true}, s.planner.unit)
+	}
+	if s.builder.eql && !s.reads.stored() {
 		return &plan.Node{Op: &plan.Union{}, Query: s.builder.name}
 	}
 	return s.start
@@ -124,14 +132,14 @@ func addCall(calls []plan.Aggregation, added plan.Aggregation) ([]plan.Aggregati
 	return append(calls, added), len(calls)
 }
 
-func (s *selection) groupExpr(e lang.Expr) *plan.Expr {
+func (s *selection) groupExpr(e lang.Expr) lang.Expr {
 	path, isPath := e.(*lang.Path)
 	if n := ordinal(e, len(s.ast.Items)); n >= 0 {
 		e = s.ast.Items[n].Expr
 	} else if item := aliased(s.ast.Items, e); isPath && item != nil && !s.knows(path) {
 		e = item.Expr
 	}
-	return s.value(e)
+	return e
 }
 
 // windowKeys lists the starts and ends of windows that an aggregate is grouped by without saying so.
