@@ -70,6 +70,8 @@ type chunk struct {
 	wanted  span
 	batches []byte
 	records int
+	// next is the offset after the last batch.
+	next int64
 
 	expanded []byte
 	messages []codec.Message
@@ -169,6 +171,7 @@ func cutBytes(data []byte) (field, rest []byte, ok bool) {
 type record struct {
 	key, value []byte
 	millis     int64
+	partition  int
 }
 
 // appendBatch adds a batch of records that still has to be signed.

@@ -115,7 +115,7 @@ func TestOldMessageFormat(t *testing.T) {
 func TestBatchesReadBack(t *testing.T) {
 	field := rapid.OneOf(rapid.Just[[]byte](nil), rapid.Just([]byte{}), rapid.SliceOfN(rapid.Byte(), 1, 300))
 	records := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) record {
-		return record{field.Draw(t, "key"), field.Draw(t, "value"), rapid.Int64Range(0, 1<<43).Draw(t, "time")}
+		return record{field.Draw(t, "key"), field.Draw(t, "value"), rapid.Int64Range(0, 1<<43).Draw(t, "time"), 0}
 	}), 1, 50)
 	for seed := range 200 {
 		want := records.Example(seed)
@@ -123,7 +123,7 @@ func TestBatchesReadBack(t *testing.T) {
 		b.sign(identity{})
 		var got []record
 		for _, m := range (&chunk{wanted: span{0, endless}, batches: b}).unpack() {
-			got = append(got, record{m.Key, m.Value, m.Time / nanosPerMilli})
+			got = append(got, record{m.Key, m.Value, m.Time / nanosPerMilli, 0})
 		}
 		wantLines(t, []string{fmt.Sprintf("%#v", got)}, fmt.Sprintf("%#v", want))
 	}

@@ -170,8 +170,24 @@ func TestBrokerRestart(t *testing.T) {
 	gaveUp, restarted, written := make(chan error, 1), make(chan error, 1), make(chan error, 1)
 	go func() { gaveUp <- impatient.drain() }()
 
-	check(t, w.count(0, 10))
-	sent := 10
+	// One transaction is open all through the restart, and others commit during it.
+	spanning, busy := unmade(t, p.broker).create(1), unmade(t, p.broker).create(1)
+	long, short := spanning.job(nil, nil), busy.job(nil, nil)
+	check(t, errors.Join(w.count(0, 10), long.count(0, 10)))
+	sent, committed, stop, stopped := 10, 0, make(chan bool, 1), make(chan error, 1)
+	go func() {
+		var err error
+		for ; err == nil && len(stop) == 0; committed += 10 {
+			var pending contract.Pending
+			if err = short.count(committed, committed+10); err == nil {
+				pending, err = short.committer.Prepare(t.Context())
+			}
+			if err == nil {
+				err = pending.Commit(t.Context())
+			}
+		}
+		stopped <- err
+	}()
 	go func() {
 		_, err := brokers("restart")
 		restarted <- err
@@ -190,6 +206,12 @@ func TestBrokerRestart(t *testing.T) {
 	}
 	check(t, <-written)
 	check(t, <-restarted)
+	stop <- true
+	check(t, <-stopped)
+	short.commit(committed, committed+10)
+	busy.wantCommitted(committed + 10)
+	long.commit(10, 20)
+	spanning.wantCommitted(20)
 
 	want := strings.Fields(numbered(0, sent))
 	wantLines(t, r.untilRows(sent).untilConfirmed(0, 2).rows, want...)

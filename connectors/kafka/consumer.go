@@ -28,6 +28,8 @@ type event struct {
 	partition, partitions int
 	chunk                 *chunk
 	caughtUp              bool
+	// next, unless it is 0, is the offset that the partition has reached.
+	next int64
 	// lost has offsets that were deleted before they could be read.
 	lost span
 }
@@ -57,6 +59,8 @@ type consumer struct {
 	client *client
 	outage *outage
 	finite bool
+	// strict makes it an error that offsets were deleted before they could be read.
+	strict bool
 	events chan event
 	// stale asks for the leaders to be looked up soon.
 	stale chan struct{}
@@ -74,8 +78,8 @@ type consumer struct {
 }
 
 // newConsumer starts to read a span of each partition. One that is not finite also reads new partitions.
-func newConsumer(client *client, leaders []string, spans []span, finite bool, notify contract.Notify) *consumer {
-	c := &consumer{client: client, outage: newOutage(client.cluster, "broker", notify), finite: finite,
+func newConsumer(client *client, leaders []string, spans []span, finite, strict bool, notify contract.Notify) *consumer {
+	c := &consumer{client: client, outage: newOutage(client.cluster, "broker", notify), finite: finite, strict: strict,
 		events: make(chan event, queueLength), stale: make(chan struct{}, 1), paused: map[int]bool{}, fetchers: map[string]bool{}}
 	c.changed = sync.NewCond(&c.mutex)
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
@@ -145,7 +149,10 @@ func (c *consumer) send(e event) {
 func (c *consumer) assign(leaders []string) {
 	c.update(func() {
 		for !c.finite && len(c.partitions) < len(leaders) {
-			c.partitions = append(c.partitions, &partition{index: len(c.partitions), left: span{earliest, endless}})
+			p := &partition{index: len(c.partitions), left: span{earliest, endless}}
+			if c.partitions = append(c.partitions, p); c.strict {
+				p.left.from = 0
+			}
 		}
 		for i, p := range c.partitions {
 			if i < len(leaders) && leaders[i] != "" {
@@ -308,13 +315,13 @@ func (c *consumer) handOn(partitions []*partition, reply *fetched) {
 		partitions = slices.DeleteFunc(partitions, func(p *partition) bool {
 			got := reply.partitions[p.index]
 			if turn < len(got.chunks) {
-				c.send(event{partition: p.index, chunk: got.chunks[turn]})
+				c.send(event{partition: p.index, chunk: got.chunks[turn], next: got.chunks[turn].next})
 				return false
 			}
 			p.left.from, p.atEnd = got.next, got.next >= got.end
 			if p.done() || p.atEnd && (turn > 0 || time.Since(p.confirmed) >= confirmEvery) {
 				p.confirmed = time.Now()
-				c.send(event{partition: p.index, caughtUp: true})
+				c.send(event{partition: p.index, caughtUp: true, next: min(got.next, p.left.to)})
 			}
 			return true
 		})
@@ -329,6 +336,10 @@ func (c *consumer) findStart(leader string, p *partition) error {
 		return err
 	}
 	if start := starts[p.index]; start > p.left.from {
+		if c.strict {
+			return fmt.Errorf("offsets %d to %d were deleted before they could be read, so the results would lack their rows; "+
+				"the topic's retention may be too short; to go on without them, %s", p.left.from, min(start, p.left.to)-1, startOver)
+		}
 		if p.left.from != earliest {
 			c.send(event{partition: p.index, lost: span{p.left.from, min(start, p.left.to)}})
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/segmentio/kafka-go/compress"
 
@@ -28,6 +29,9 @@ type destination struct {
 	key         []string
 	compression compress.Compression
 	clockTimed  bool
+	// These are for exactly-once output.
+	transactionTimeout time.Duration
+	inDoubt            string
 }
 
 // NewDestination returns the destination for an address such as kafka://host:9092/topic.
@@ -39,7 +43,11 @@ func NewDestination(endpoint contract.Endpoint) (contract.Destination, error) {
 	}
 	d := &destination{cluster: cluster, format: codec.ReadFormat(options, "", registry.Avro),
 		compression: compress.Compression(slices.Index(compressions, options.Choice("compression", "none", compressions...))),
-		clockTimed:  options.Choice("timestamp", "step", "step", "clock") == "clock"}
+		clockTimed:  options.Choice("timestamp", "step", "step", "clock") == "clock",
+		inDoubt:     options.Choice("in_doubt", "", "resend", "skip"), transactionTimeout: options.Duration("transaction_timeout", time.Minute)}
+	if d.transactionTimeout < time.Second || d.transactionTimeout > 24*time.Hour {
+		options.Reject("transaction_timeout", "from a second to a day", "")
+	}
 	d.registry = registry.ReadConfig(options, d.format.Name, endpoint.Folder, cluster.topic)
 	if d.registry != nil && d.format.Name != "" && d.format.Name != registry.Avro {
 		options.Fail("format", "only Avro can be written with a schema registry", "")
@@ -111,6 +119,14 @@ func (d *destination) keyColumns(shape contract.Shape) ([]int, error) {
 }
 
 func (d *destination) Open(ctx context.Context, shapes []contract.Shape, notify contract.Notify) (contract.Sink, error) {
+	s, err := d.open(ctx, shapes, notify)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (d *destination) open(ctx context.Context, shapes []contract.Shape, notify contract.Notify) (*sink, error) {
 	s := &sink{clockTimed: d.clockTimed}
 	inOrder := false
 	for _, shape := range shapes {
@@ -160,6 +176,11 @@ type sink struct {
 }
 
 func (s *sink) Encode(parts []contract.Part) contract.Delivery {
+	records := s.records(parts)
+	return func(ctx context.Context) error { return s.producer.write(ctx, records) }
+}
+
+func (s *sink) records(parts []contract.Part) []record {
 	// Records point into blocks, so a block is replaced before it would have to be moved.
 	const blockSize, rowRoom = 256 << 10, 4 << 10
 	rows, leaving := 0, false
@@ -197,7 +218,7 @@ func (s *sink) Encode(parts []contract.Part) contract.Delivery {
 	if leaving {
 		records = dropReplaced(records, steps)
 	}
-	return func(ctx context.Context) error { return s.producer.write(ctx, records) }
+	return records
 }
 
 // dropReplaced removes each tombstone whose key gets a new value later in the same step.

@@ -144,7 +144,7 @@ func TestResentBatchIsWrittenOnce(t *testing.T) {
 	check(t, w.count(0, 2))
 	// This is a write whose answer never arrives.
 	producer := w.sink.(*sink).producer
-	producer.place([]record{{value: []byte(`{"n":2}`)}})
+	producer.queue([]record{{value: []byte(`{"n":2}`)}})
 	check(t, producer.pack(producer.outboxes[0]))
 	producer.send(limited(t), p.broker, producer.outboxes)
 	check(t, producer.outboxes[0].err)

@@ -124,7 +124,8 @@ func (r refusal) Error() string {
 // passing reports whether trying again may cure an error.
 func passing(err error) bool {
 	if code, ok := errors.AsType[kafkago.Error](err); ok {
-		return code.Temporary() || code == kafkago.BrokerNotAvailable || code == kafkago.ReplicaNotAvailable
+		return code.Temporary() || code == kafkago.BrokerNotAvailable || code == kafkago.ReplicaNotAvailable ||
+			code == kafkago.ConcurrentTransactions
 	}
 	_, unanswered := errors.AsType[*brokerError](err)
 	return unanswered || errors.Is(err, registry.ErrUnavailable)

@@ -185,6 +185,7 @@ func (f *fetchRequest) readPartition(w *wire, partition int) *fetchedPartition {
 		}
 		start := len(c.batches)
 		c.batches, c.records = slices.Grow(c.batches, size)[:start+size], c.records+b.count()
+		c.next = min(p.next, wanted.to)
 		_, w.err = io.ReadFull(w.in, c.batches[start:])
 	}
 	w.skip(left)

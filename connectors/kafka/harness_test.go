@@ -223,6 +223,7 @@ type reading struct {
 	bad        []contract.BadRow
 	partitions int
 	caughtUp   map[int]int
+	mark       []byte
 }
 
 func (p *topic) open(o options, request contract.Request) *reading {
@@ -247,6 +248,9 @@ func (r *reading) step(ctx context.Context) error {
 	}
 	if r.partitions = piece.Partitions; piece.CaughtUp {
 		r.caughtUp[piece.Partition]++
+	}
+	if piece.Mark != nil {
+		defer func() { r.mark = piece.Mark() }()
 	}
 	if piece.Decode == nil {
 		return nil

@@ -105,7 +105,7 @@ type sampler struct {
 
 // read takes the values in some spans, or only those of the first chunk that has any.
 func (s *sampler) read(ctx context.Context, spans []span, firstOnly bool) error {
-	c := newConsumer(s.client, s.leaders, spans, spans[0].to != endless, nil)
+	c := newConsumer(s.client, s.leaders, spans, spans[0].to != endless, false, nil)
 	defer c.close()
 	for s.size < sampleBytes && (!firstOnly || s.values == nil) {
 		e, err := c.next(ctx)

@@ -34,6 +34,8 @@ const (
 	leadersLast = 10 * time.Second
 	// allReplicas is the number of acknowledgements that asks for those of all replicas in sync.
 	allReplicas = -1
+	// runLength is how many records without a key go to one partition before the next has its turn.
+	runLength = 256
 )
 
 // outbox has one partition's records that are not yet acknowledged.
@@ -45,7 +47,16 @@ type outbox struct {
 	// batch has the first of the records. It is sent again unchanged until the broker has judged it.
 	batch  batch
 	memory []byte
+	// offset and err are the broker's answer.
+	offset int64
 	err    error
+}
+
+// landing is where a batch was written.
+type landing struct {
+	Partition int   `json:"partition"`
+	Offset    int64 `json:"offset"`
+	Producer  int64 `json:"producer"`
 }
 
 // producer writes each record once, in order within its partition. One goroutine uses it.
@@ -62,9 +73,15 @@ type producer struct {
 	indexes []int
 	// inOrder sends all records without a key to the first partition; otherwise they take turns.
 	inOrder bool
-	turn    int
+	unkeyed int64
 	// retention is 0 if old records are safe, or the user has been told that they are not.
 	retention time.Duration
+
+	// transactionalID is empty unless a session has the producer, and gives its outboxes their ids.
+	transactionalID string
+	// landed is the last batch written, and firstEnd the last known end of the first partition.
+	landed   *landing
+	firstEnd int64
 }
 
 func openProducer(ctx context.Context, cluster *cluster, compression compress.Compression, inOrder bool,
@@ -74,14 +91,17 @@ func openProducer(ctx context.Context, cluster *cluster, compression compress.Co
 		return nil, cluster.named(err)
 	}
 	p := &producer{client: client, outage: newOutage(cluster, "broker", notify), compression: compression, batchSize: batchSize,
-		inOrder: inOrder, turn: rand.IntN(1 << 16)}
+		inOrder: inOrder, unkeyed: rand.Int64N(1<<16) * runLength}
 	_, err = client.leaders(ctx, false)
 	isNew := errors.Is(err, errNoTopic)
 	if _, unanswered := errors.AsType[*brokerError](err); !unanswered {
 		err = client.settle(ctx, true, func(leaders []string) error {
 			p.route(leaders)
 			// This shows whether each leader can be reached and is ready.
-			_, err := client.offsets(ctx, leaders, latest)
+			ends, err := client.offsets(ctx, leaders, latest)
+			if err == nil {
+				p.firstEnd = ends[0]
+			}
 			return err
 		})
 	}
@@ -134,10 +154,13 @@ func (p *producer) refresh(ctx context.Context) {
 
 // write returns when all replicas in sync have the records.
 func (p *producer) write(ctx context.Context, records []record) error {
-	if len(records) > 0 && time.Since(p.refreshed) > leadersLast {
-		p.refresh(ctx)
-	}
-	p.place(records)
+	p.place(ctx, records)
+	p.queue(records)
+	return p.client.named(p.flush(ctx))
+}
+
+// flush sends all that the outboxes have.
+func (p *producer) flush(ctx context.Context) error {
 	for {
 		sent, wait, err := p.round(ctx)
 		if err == nil && wait > 0 {
@@ -146,10 +169,8 @@ func (p *producer) write(ctx context.Context, records []record) error {
 		}
 		if err != nil {
 			// A batch may or may not have been written, so its sequence cannot serve another.
-			for _, o := range p.outboxes {
-				*o = outbox{index: o.index}
-			}
-			return p.client.named(err)
+			p.dropOutboxes()
+			return err
 		}
 		if !sent {
 			return nil
@@ -157,14 +178,20 @@ func (p *producer) write(ctx context.Context, records []record) error {
 	}
 }
 
-// place puts records in their partitions' outboxes.
-func (p *producer) place(records []record) {
-	now := time.Now().UnixMilli()
-	unkeyed := 0
-	if p.turn++; !p.inOrder {
-		unkeyed = p.turn % len(p.outboxes)
+func (p *producer) dropOutboxes() {
+	for _, o := range p.outboxes {
+		*o = outbox{index: o.index}
 	}
-	for _, r := range records {
+}
+
+// place gives records their times and partitions, which do not depend on how they are cut into deliveries.
+func (p *producer) place(ctx context.Context, records []record) {
+	if len(records) > 0 && time.Since(p.refreshed) > leadersLast {
+		p.refresh(ctx)
+	}
+	now := time.Now().UnixMilli()
+	for i := range records {
+		r := &records[i]
 		// A row without a time would look old enough to be deleted at once.
 		if r.millis <= 0 {
 			r.millis = now
@@ -174,10 +201,20 @@ func (p *producer) place(records []record) {
 				"set timestamp = 'clock' to keep them", time.UnixMilli(r.millis).UTC().Format(time.RFC3339), p.retention)
 			p.retention = 0
 		}
-		o := p.outboxes[unkeyed]
 		if r.key != nil {
-			o = p.outboxes[kafkago.Murmur2Balancer{}.Balance(kafkago.Message{Key: r.key}, p.indexes...)]
+			r.partition = kafkago.Murmur2Balancer{}.Balance(kafkago.Message{Key: r.key}, p.indexes...)
+		} else if !p.inOrder {
+			r.partition = int(uint64(p.unkeyed) / runLength % uint64(len(p.outboxes)))
+			p.unkeyed++
 		}
+	}
+}
+
+// queue puts records in their partitions' outboxes.
+func (p *producer) queue(records []record) {
+	for _, r := range records {
+		// A saved record may be from before the topic was made again with fewer partitions.
+		o := p.outboxes[r.partition%len(p.outboxes)]
 		o.records = append(o.records, r)
 	}
 }
@@ -241,6 +278,9 @@ func (p *producer) pack(o *outbox) (err error) {
 		}
 	}
 	if o.batch, err = appendBatch(o.memory[:0], o.records[:count], p.compression); err == nil {
+		if p.transactionalID != "" {
+			be.PutUint16(o.batch[attributesAt:], o.batch.attributes()|transactionalBit)
+		}
 		o.batch.sign(*o.id)
 		o.memory = o.batch
 	}
@@ -260,7 +300,7 @@ func (p *producer) send(ctx context.Context, leader string, outboxes []*outbox) 
 		return
 	}
 	defer p.outage.watch(leader, outboxes[0].index)()
-	response, err := call[*produce.Response](ctx, p.client, leader, dataTimeout, &rawproduce.Request{
+	response, err := call[*produce.Response](ctx, p.client, leader, dataTimeout, &rawproduce.Request{TransactionalID: p.transactionalID,
 		Acks: allReplicas, Timeout: int32((dataTimeout - callTimeout).Milliseconds()), Topics: []rawproduce.RequestTopic{topic}})
 	for _, o := range outboxes {
 		if err != nil {
@@ -271,7 +311,7 @@ func (p *producer) send(ctx context.Context, leader string, outboxes []*outbox) 
 		for _, t := range response.Topics {
 			for _, answer := range t.Partitions {
 				if int(answer.Partition) == o.index {
-					o.err = refused(answer.ErrorCode, refusalDetail(answer))
+					o.offset, o.err = answer.BaseOffset, refused(answer.ErrorCode, refusalDetail(answer))
 				}
 			}
 		}
@@ -293,6 +333,11 @@ func (p *producer) judge(o *outbox) (wait time.Duration, err error) {
 	switch {
 	case o.err == nil || code == kafkago.DuplicateSequenceNumber:
 		p.outage.passed(o.index)
+		if o.err == nil {
+			if p.landed = (&landing{o.index, o.offset, o.id.producer}); o.index == 0 {
+				p.firstEnd = o.offset + int64(count)
+			}
+		}
 		o.id.sequence = (o.id.sequence + int32(count)) & math.MaxInt32
 		clear(o.records[:count])
 		if o.batch = nil; count == len(o.records) {
@@ -309,7 +354,7 @@ func (p *producer) judge(o *outbox) (wait time.Duration, err error) {
 	case tooLarge:
 		return 0, fmt.Errorf("a message of %d bytes is more than the topic takes; see its max.message.bytes",
 			len(o.records[0].key)+len(o.records[0].value))
-	case (code == kafkago.UnknownProducerId || code == kafkago.OutOfOrderSequenceNumber) && o.id.sequence > 0:
+	case (code == kafkago.UnknownProducerId || code == kafkago.OutOfOrderSequenceNumber) && o.id.sequence > 0 && p.transactionalID == "":
 		// The broker has forgotten this producer, and refused the batch.
 		o.id, o.batch = nil, nil
 	case code == kafkago.InvalidTimestamp:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/registry"
+	"github.com/weir-cql/weir/connectors/saved"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -21,9 +22,26 @@ type reader struct {
 	registryOutage *outage
 	// waiting is a chunk that has been unpacked, and still lacks its schemas.
 	waiting *chunk
+
+	// mark and group are nil without a Recovery.
+	mark  *mark
+	group *group
 }
 
 func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
+	piece, err := r.next(ctx)
+	if r.mark != nil && err == nil {
+		reached := *r.mark
+		piece.Mark = func() []byte {
+			m := reached
+			m.Conventions = r.decoder.Conventions()
+			return saved.Encode(markKind, m)
+		}
+	}
+	return piece, err
+}
+
+func (r *reader) next(ctx context.Context) (contract.Piece, error) {
 	if r.waiting != nil {
 		return r.withSchemas(ctx)
 	}
@@ -31,7 +49,9 @@ func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
 	if err != nil {
 		return contract.Piece{}, err
 	}
-	r.partitions = max(r.partitions, e.partitions)
+	if r.partitions = max(r.partitions, e.partitions); r.mark != nil {
+		r.mark.advance(e)
+	}
 	piece := contract.Piece{Partition: e.partition, Partitions: r.partitions, CaughtUp: e.caughtUp}
 	switch c := e.chunk; {
 	case c != nil && r.schemas != nil:

@@ -1,9 +1,12 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
@@ -22,6 +25,8 @@ type source struct {
 	registry *registry.Config
 	// start and stop are earliest, latest or a time in milliseconds.
 	start, stop int64
+	// durable names the consumer group, unless it is empty.
+	durable string
 }
 
 // NewSource returns the source for an address such as kafka://host:9092/topic.
@@ -33,7 +38,7 @@ func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
 	}
 	s := &source{cluster: cluster, settings: codec.ReadSettings(options, "", registry.Avro, registry.Protobuf),
 		start: readPosition(options, "start", earliest, "'earliest', 'latest'"),
-		stop:  readPosition(options, "stop", never, "'latest'")}
+		stop:  readPosition(options, "stop", never, "'latest'"), durable: options.Text("durable", "")}
 	s.registry = registry.ReadConfig(options, s.settings.Name, endpoint.Folder, cluster.topic)
 	if s.stop == earliest {
 		options.Reject("stop", "'latest' or a time such as '2026-01-01 09:00:00'", "")
@@ -69,7 +74,7 @@ func readPosition(options *option.Set, name string, fallback int64, words string
 }
 
 func (s *source) Traits() contract.Traits {
-	return contract.Traits{Finite: s.stop != never, Timed: true, Remote: true, Messages: true}
+	return contract.Traits{Finite: s.stop != never, Timed: true, Remote: true, Messages: true, Resumable: true}
 }
 
 // locate finds the topic's leaders, and each partition's offsets at two times.
@@ -114,13 +119,27 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 		return nil, s.cluster.named(err)
 	}
 	leaders, spans, err := client.locate(ctx, s.start, s.stop)
+	var from *mark
+	if request.Recovery != nil && err == nil {
+		from, spans, err = s.recover(ctx, client, *request.Recovery, spans)
+		err = client.named(err)
+	}
 	if err != nil {
 		client.close()
 		return nil, err
 	}
-	r := &reader{consumer: newConsumer(client, leaders, spans, s.stop != never, request.Notify),
+	r := &reader{consumer: newConsumer(client, leaders, spans, spans[0].to != endless, from != nil, request.Notify), mark: from,
 		decoder: codec.NewMessageDecoder(s.settings, request),
 		schemas: schemas, registryOutage: newOutage(s.cluster, "schema registry", request.Notify)}
+	if from != nil {
+		r.decoder.Adopt(from.Conventions)
+	} else if s.durable != "" {
+		r.consumer.outage.tell("offsets are committed to group %s only by a job that keeps its state; add --state", s.durable)
+	}
+	if from != nil && !request.Recovery.Again {
+		r.group = &group{outage: r.consumer.outage,
+			coordinator: coordinator{client: client, kind: kafkago.CoordinatorKeyTypeConsumer, key: cmp.Or(s.durable, request.Recovery.Application)}}
+	}
 	if now := time.Now().UnixMilli(); max(s.start, s.stop) > now {
 		r.consumer.outage.tell("a start or stop in the future is taken as 'latest'")
 	}
