@@ -89,3 +89,19 @@ func BenchmarkWrite(b *testing.B) {
 	}
 	reportRate(b)
 }
+
+// BenchmarkWriteInTransactions takes a checkpoint after every benchRows rows.
+func BenchmarkWriteInTransactions(b *testing.B) {
+	w := &writing{t: b, shape: contract.Shape{Columns: paymentColumns}}
+	p := newTopic(b, 3)
+	sink := must(must(NewDestination(p.endpoint(options{"key": "card"}))).(contract.Resumable).Resume(b.Context(),
+		[]contract.Shape{w.shape}, nil, "out", contract.Recovery{Application: p.name}))
+	for w.sink = sink; b.Loop(); {
+		w.payments()
+		pending := must(sink.Prepare(b.Context()))
+		check(b, pending.Commit(b.Context()))
+		b.ReportMetric(float64(len(pending.State))/benchRows, "saved-B/record")
+	}
+	check(b, sink.Close(b.Context()))
+	reportRate(b)
+}

@@ -156,6 +156,8 @@ func (p *producer) refresh(ctx context.Context) {
 func (p *producer) write(ctx context.Context, records []record) error {
 	p.place(ctx, records)
 	p.queue(records)
+	// No restart has to find the same partitions, so the next delivery need not wait for a run to fill.
+	p.unkeyed = (p.unkeyed + runLength - 1) / runLength * runLength
 	return p.client.named(p.flush(ctx))
 }
 
