@@ -217,3 +217,18 @@ func TestALiveStreamDoesNotHurryAReplayBesideIt(t *testing.T) {
 		r.after(3*time.Second, `{"_query":"q1","n":1}`)
 	})
 }
+
+func TestAPatternStartsAtItsFirstRowOrWhenItsSourcesGoIdle(t *testing.T) {
+	const absence = "SELECT 1 AS quiet MATCHING (NOT a(v = 2)) WITHIN 10 SECONDS"
+	live(t, "TIMESTAMP BY at", absence, func(r *liveRun) {
+		r.after(10*time.Second, "")
+		r.after(2*time.Second, `{"quiet":1}`)
+	})
+	live(t, "TIMESTAMP BY at", absence, func(r *liveRun) {
+		r.a.send(0, r.at(anHourAgo))
+		r.a.send(1, r.at(anHourAgo), r.at(anHourAgo+9.5))
+		r.after(time.Minute, "")
+		r.a.send(0, r.at(anHourAgo+10))
+		r.after(2*time.Second, `{"quiet":1}`)
+	})
+}

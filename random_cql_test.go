@@ -24,8 +24,11 @@ func newGenerator(seed uint64) *generator {
 	for arrival := range 5 + g.IntN(25) {
 		g.end += pick(g, 0, 0, 1, 1, 1, 2, 3)
 		r := row{k: pick(g, 0, 0, 1, 1, 2, null), v: pick(g, 0, 1, 2, 3, 3, 4, null)}
-		k, v := r.values("'", "NULL")
 		target := pick(g, "s", "s", "s", "u", "u", "r")
+		if target == "r" && r.k == null {
+			r.k = 2
+		}
+		k, v := r.values("'", "NULL")
 		statement := fmt.Sprintf("INSERT INTO %s VALUES (%s, %s)", target, k, v)
 		if target == "r" {
 			statement, table = g.write(statement, table, r)

@@ -100,6 +100,14 @@ func (l *lowering) copyOf(n *plan.Node) *plan.Node {
 		copied.Op = &plan.Gate{From: op.From, To: op.To}
 	case *plan.Scan:
 		copied.Op = &plan.Scan{Source: op.Source, Order: l.scans.Order, Cohort: l.scans.Cohort}
+	case *plan.Matching:
+		matching := *op
+		copied.Op, matching.StartsWhenIdle = &matching, op.TimedFromStart(0)
+		plan.Walk(n.Inputs, func(under *plan.Node) {
+			if scan, ok := under.Op.(*plan.Scan); ok && !scan.Source.Table && !(Running{}).Live(scan.Source) {
+				matching.StartsWhenIdle = false
+			}
+		})
 	case *plan.Union:
 		copied.Op = &plan.Union{Unordered: l.scans.Order == plan.AsTheyCome}
 	}

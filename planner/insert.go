@@ -203,6 +203,7 @@ func (p *Planner) edit(statement lang.Node, name lang.Name, filter lang.Expr, as
 	edit := plan.Edit{Where: function.Truth(true)}
 	if filter != nil {
 		edit.Where = b.condition(filter)
+		edit.Key = keyIn(edit.Where, table.keys)
 	}
 	if len(assignments) > 0 {
 		edit.Set = columnsOf(b.node, 0, len(table.columns))
@@ -214,4 +215,22 @@ func (p *Planner) edit(statement lang.Node, name lang.Name, filter lang.Expr, as
 	}
 	values := append(nullsLike(table.columns), function.Text(must(edit.Encode())))
 	return Effect{Feed: table.feed, Rows: []Row{{At: statement, Values: values}}}
+}
+
+// keyIn returns the constants that a condition says some columns equal, or nil unless it says so of all.
+func keyIn(condition *plan.Expr, columns []int) []*plan.Expr {
+	key := make([]*plan.Expr, len(columns))
+	for _, part := range conjuncts(condition) {
+		for i := 0; part.Function == plan.FuncEqual && i < len(part.Args); i++ {
+			read, value := part.Args[i], part.Args[1-i]
+			if at := slices.Index(columns, read.Column); at >= 0 && read.Kind == plan.ColumnExpr && read.Type == value.Type &&
+				read.Type.Kind != lang.JSON && readsOnly(0, 0, value) {
+				key[at] = value
+			}
+		}
+	}
+	if slices.Contains(key, nil) {
+		return nil
+	}
+	return key
 }

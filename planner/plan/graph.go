@@ -105,6 +105,8 @@ func ErrorColumns() []lang.Column {
 type Edit struct {
 	Where *Expr
 	Set   []*Expr
+	// Key, if set, has the primary key of the only row that Where can hold for.
+	Key []*Expr
 }
 
 // Encode returns the edit as the value of a table's edit column.

@@ -209,6 +209,17 @@ type Matching struct {
 	Sources []EventSource
 	// RetainTime and RetainEvents bound how long a partial match lives, unless they are 0.
 	RetainTime, RetainEvents int64
+	// StartsWhenIdle starts the pattern as soon as time moves, which it does before the first event only if all sources are idle.
+	StartsWhenIdle bool `json:"-"`
+}
+
+// TimedFromStart reports whether a WITHIN counts from when a part starts, so that it matters when that is.
+func (m *Matching) TimedFromStart(part int32) bool {
+	p := m.Parts[part]
+	if p.Kind == lang.EventFollowedBy {
+		return m.TimedFromStart(p.Operands[0])
+	}
+	return p.Kind == lang.EventWithin || slices.ContainsFunc(p.Operands, m.TimedFromStart)
 }
 
 // Part is an operator of a MATCHING pattern.

@@ -108,6 +108,13 @@ type Measurer interface {
 	Measure() (done, total int64)
 }
 
+// Surveyor is a Source whose Infer reads all of its input, which Measure follows from any goroutine.
+type Surveyor interface {
+	Measurer
+	// Notices returns what may surprise the user in the columns that Infer has found.
+	Notices() []string
+}
+
 // Piece is some input of one partition, or news about one.
 type Piece struct {
 	Partition int

@@ -22,6 +22,8 @@ type group struct {
 	lanes []*lane
 	// stopped says that all are idle after a replay.
 	stopped bool
+	// followsClock says that time moves before the first row, since a pattern counts from its start.
+	followsClock bool
 }
 
 func (j *Job) groupLanes() {
@@ -45,6 +47,11 @@ func (j *Job) groupLanes() {
 					l.group = own
 				}
 			}
+		}
+	}
+	for n, g := range groups {
+		if pattern, ok := n.Op.(*plan.Matching); ok && pattern.StartsWhenIdle {
+			g.lanes[0].group.followsClock = true
 		}
 	}
 }
@@ -98,6 +105,8 @@ func (g *group) idleBound() int64 {
 	switch {
 	case anyActive:
 		return bound
+	case newest.time == column.Dawn && g.followsClock:
+		return earlier(confirmed.UnixNano(), lateness)
 	case newest.time == column.Dawn:
 		return column.Dawn
 	case newest.readAt.IsZero() || newest.readAt.Sub(time.Unix(0, newest.time)) >= replayAge:
@@ -122,7 +131,10 @@ func (j *Job) advanceTime() {
 		if !active && l.source.Table {
 			bound = max(bound, earlier(time.Now().UnixNano(), l.lateness))
 		}
-		l.release(bound)
+		// Such a pattern starts at the first row, so no earlier time is announced while that waits.
+		if !active || !l.group.followsClock || l.clocked || l.progress.Until != column.Dawn || l.waiting.Holds(bound) {
+			l.release(bound)
+		}
 		l.pace()
 	}
 }

@@ -119,8 +119,8 @@ func (j *Job) stopQueries(which func(*plan.Output) bool, cause error) {
 
 func (j *Job) reportStop(err error) {
 	j.stopped = append(j.stopped, err)
-	if slices.ContainsFunc(j.results, func(r *results) bool { return !r.stopped }) && len(j.results) > 1 {
-		j.config.Notify(err.Error())
+	if len(j.stopped) < len(j.results) {
+		j.config.Notify(err.Error() + "; the other queries go on")
 	}
 }
 

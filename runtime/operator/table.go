@@ -1,9 +1,10 @@
 package operator
 
 import (
+	"errors"
+
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
-	"github.com/weir-cql/weir/runtime/expr"
 	"github.com/weir-cql/weir/runtime/state"
 )
 
@@ -11,11 +12,12 @@ import (
 // and a row that leaves needs only its key. A row may enter and leave in one step.
 type table struct {
 	eager
-	keyed bool
-	store *state.Store
-	keys  *state.Keys
-	index state.Index[state.List]
-	twins state.Links
+	// primary is the primary key, if there is one.
+	primary []int
+	store   *state.Store
+	keys    *state.Keys
+	index   state.Index[state.List]
+	twins   state.Links
 	// all lists the rows in the order in which they came.
 	all   state.List
 	order state.Links
@@ -25,8 +27,8 @@ type table struct {
 
 func newTable(n *plan.Node, op *plan.Table) *table {
 	types := n.Reads[0][:len(n.Columns)]
-	t := &table{keyed: len(op.Keys) > 0, store: state.NewStore(types), keys: state.NewKeys(op.Keys)}
-	if !t.keyed {
+	t := &table{primary: op.Keys, store: state.NewStore(types), keys: state.NewKeys(op.Keys)}
+	if len(op.Keys) == 0 {
 		t.keys = state.NewKeys(state.Live(types))
 	}
 	return t
@@ -41,7 +43,7 @@ func (t *table) Run(in []*column.Batch, _ Progress, out *Output) {
 		}
 		t.apply(t.view.View(b, from, row), out)
 		if err := t.edit(edits.Texts[row], b.Steps[row], out); err != nil {
-			out.Fail(b, row, err.Error())
+			out.Fail(&column.Batch{Steps: b.Steps}, row, "an UPDATE changed nothing: "+err.Error())
 		}
 		from = row + 1
 	}
@@ -52,9 +54,14 @@ func (t *table) apply(b *column.Batch, out *Output) {
 	t.keys.Read(b)
 	for row, slot := range t.store.Put(b) {
 		step, enters := column.Step{Time: b.Steps[row].Time}, b.Sign(row) == column.Enter
+		if enters && t.lacksKey(b, row) {
+			out.Fail(b, row, errNullKey.Error())
+			t.store.Drop(slot)
+			continue
+		}
 		id := t.index.Add(t.keys, row)
 		rows := &t.index.Values[id]
-		if rows.Len > 0 && (t.keyed || !enters) {
+		if rows.Len > 0 && (len(t.primary) > 0 || !enters) {
 			old := t.twins.Pop(rows)
 			t.order.Remove(&t.all, old)
 			t.picks.add(out, old, step, column.Leave)
@@ -74,47 +81,15 @@ func (t *table) apply(b *column.Batch, out *Output) {
 	t.picks.flush(out, &t.store.Batch)
 }
 
-// edit carries out an UPDATE or DELETE. A row whose new values cannot be computed stays as it is.
-func (t *table) edit(encoded string, step column.Step, out *Output) error {
-	edit, err := plan.DecodeEdit(encoded)
-	if err != nil {
-		return err
-	}
-	rows := t.Save()[0]
-	for row := range rows.Steps {
-		rows.Steps[row] = step
-	}
-	where, err := expr.Compile(edit.Where)
-	if err != nil {
-		return err
-	}
-	selected, failures := where.Select(rows, nil)
-	for _, failure := range failures {
-		out.Fail(rows, failure.Row, failure.Reason)
-	}
-	old := column.NewBatch(rows.Types())
-	old.Gather(rows, selected)
-	updated := old.Clone()
-	var unsound spoilt
-	for i, e := range edit.Set {
-		program, err := expr.Compile(e)
-		if err != nil {
-			return err
+var errNullKey = errors.New("the primary key is NULL")
+
+func (t *table) lacksKey(b *column.Batch, row int) bool {
+	for _, c := range t.primary {
+		if b.Columns[c].IsNull(row) {
+			return true
 		}
-		values, failures := program.Eval(old)
-		updated.Columns[i], unsound.failures = *values, append(unsound.failures, failures...)
 	}
-	sound := unsound.rejectFrom(old, out)
-	changes := column.NewBatch(rows.Types())
-	changes.Gather(old, sound)
-	for range sound {
-		changes.Signs = append(changes.Signs, column.Leave)
-	}
-	if edit.Set != nil {
-		changes.Gather(updated, sound)
-	}
-	t.apply(changes, out)
-	return nil
+	return false
 }
 
 func (t *table) Save() []*column.Batch {

@@ -155,10 +155,13 @@ func (m *Merger) Bytes() (size int64) {
 // Waiting returns about how many of a partition's rows are held.
 func (m *Merger) Waiting(partition int) int { return m.waiting[partition] }
 
+// Holds reports whether a row is earlier than a time.
+func (m *Merger) Holds(before int64) bool { return len(m.runs) > 0 && m.runs[0].head.Time < before }
+
 // Take lends the next rows that are earlier than a time. There are none once all have been given.
 func (m *Merger) Take(before int64) (*column.Batch, error) {
 	m.out.Reset()
-	for len(m.runs) > 0 && m.runs[0].head.Time < before && m.out.Len() < mergedRows {
+	for m.Holds(before) && m.out.Len() < mergedRows {
 		first := m.runs[0]
 		if first.rows != nil {
 			end := m.lead(first, before)

@@ -89,6 +89,9 @@ func (m *matcher) Run(in []*column.Batch, p operator.Progress, out *operator.Out
 		m.event(in[input], input, m.cursors[input])
 		m.cursors[input]++
 	}
+	if m.StartsWhenIdle && !m.started && p.Until > plan.Beginning && p.Until != column.Forever {
+		m.begin(p.Until)
+	}
 	m.expire(closedBy(p))
 	m.flush()
 	for i := range m.streams {
