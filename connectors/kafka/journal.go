@@ -14,7 +14,7 @@ import (
 // journalBlock is how many bytes of records are compressed together.
 const journalBlock = 256 << 10
 
-// journal keeps a transaction's records, so that they can be sent again. It is a run of S2 blocks, each after its
+// journal keeps a transaction's records, so that they can be sent again. It is a run of Snappy blocks, each after its
 // length. In a block, a record is its partition, its time less that of the one before, its key and its value.
 type journal struct {
 	blocks [][]byte
@@ -38,7 +38,7 @@ func (j *journal) add(records []record) {
 
 func (j *journal) seal() {
 	if len(j.open) > 0 {
-		j.scratch = s2.Encode(j.scratch[:cap(j.scratch)], j.open)
+		j.scratch = s2.EncodeSnappy(j.scratch[:cap(j.scratch)], j.open)
 		block := append(appendLength(nil, j.scratch), j.scratch...)
 		j.blocks, j.size, j.open, j.millis = append(j.blocks, block), j.size+len(block), j.open[:0], 0
 	}
