@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/weir-cql/weir/connectors/demo"
 	"github.com/weir-cql/weir/connectors/file"
@@ -24,10 +25,13 @@ type connectors struct {
 	sources map[*plan.Source]contract.Source
 	// inferred has the columns found for each address.
 	inferred map[string][]checkpoint.Column
+	// surveying is the input whose columns are being inferred, if any.
+	surveying *atomic.Pointer[survey]
 }
 
 func newConnectors(options Options) *connectors {
-	return &connectors{options: options, sources: map[*plan.Source]contract.Source{}, inferred: map[string][]checkpoint.Column{}}
+	return &connectors{options: options, sources: map[*plan.Source]contract.Source{}, inferred: map[string][]checkpoint.Column{},
+		surveying: new(atomic.Pointer[survey])}
 }
 
 func (c *connectors) source(endpoint plan.Endpoint) (contract.Source, error) {
@@ -70,7 +74,7 @@ func (c *connectors) Infer(source *plan.Source) ([]lang.Column, error) {
 		if c.options.Mode == Rehearsal && source.Traits.Remote {
 			return nil, errors.New("no broker is contacted here, and the state has no columns for this address; declare them")
 		}
-		columns, err = c.sources[source].Infer(c.ctx)
+		columns, err = c.survey(address, c.sources[source])
 	}
 	if err != nil {
 		return nil, planner.CannotReach(optionFault(err))

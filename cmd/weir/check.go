@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -41,7 +42,7 @@ func (c *checkCommand) Run() error {
 }
 
 func (c *checkCommand) check(script weir.Script) error {
-	session := weir.NewSession(weir.Options{Mode: weir.Offline, Parameters: c.parameter})
+	session := weir.NewSession(weir.Options{Mode: weir.Offline, Parameters: c.parameter, Notify: note})
 	compiled, err := session.Compile(context.Background(), script)
 	if err != nil {
 		return err
@@ -52,6 +53,8 @@ func (c *checkCommand) check(script weir.Script) error {
 	}
 	return err
 }
+
+func note(message string) { fmt.Fprintln(os.Stderr, "weir: "+display.Message(message)) }
 
 // forEachScript reports the error of every script, and ends with the highest status.
 func forEachScript(paths []string, do func(weir.Script) error) error {

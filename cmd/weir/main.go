@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -16,6 +18,7 @@ import (
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
+	"github.com/weir-cql/weir/lang"
 )
 
 type commands struct {
@@ -47,8 +50,18 @@ func execute(args []string) int {
 func usageHint(args []string) string {
 	if len(args) > 0 && strings.HasSuffix(args[0], ".cql") {
 		return "hint: to run a script, write weir run " + args[0]
+	} else if len(args) > 0 && isData(args[0]) {
+		return queryHint(args[0])
 	}
 	return "hint: weir --help lists the commands, and weir COMMAND --help their flags"
+}
+
+func isData(path string) bool {
+	return slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz", ".zst"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func queryHint(path string) string {
+	return `hint: to query it, write weir run -e "SELECT * FROM ` + lang.QuoteString(path) + `"`
 }
 
 // usageError is a fault in the command line.

@@ -118,6 +118,9 @@ func readScript(path string) (weir.Script, error) {
 		text, err := io.ReadAll(os.Stdin)
 		return weir.Script{Name: "stdin", Text: string(text)}, err
 	}
+	if isData(path) {
+		return weir.Script{}, usageError{fmt.Errorf("%s is data, and not a script\n%s", path, queryHint(path))}
+	}
 	script, err := weir.ReadScript(path)
 	if err != nil {
 		return script, usageError{err}
@@ -179,12 +182,14 @@ func (r *runner) say(message string) {
 
 func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.Script) error {
 	session := weir.NewSession(options)
-	compiled, err := session.Compile(ctx, scripts...)
+	compiled, err := r.compile(ctx, session, scripts)
 	if ctx.Err() != nil {
 		r.say("stopped before anything ran")
 		return nil
 	} else if err != nil {
 		return err
+	} else if len(compiled.Queries)+len(compiled.Reports) == 0 {
+		r.say("there is no query to run; add a SELECT, a CREATE QUERY or an INSERT INTO 'address'")
 	}
 	printer, err := weir.NewPrinter(r.format, r.results)
 	if err != nil {
@@ -216,18 +221,32 @@ func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.S
 	return r.printReports(answers)
 }
 
-func (r *runner) runJob(ctx context.Context, job *weir.Job) error {
-	watching, stop := context.WithCancel(ctx)
+// beside runs a watcher until the function that it returns is called.
+func beside(ctx context.Context, watch func(context.Context)) (stop func()) {
+	watching, cancel := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
-	defer watcher.Wait()
-	defer stop()
-	watcher.Go(func() {
+	watcher.Go(func() { watch(watching) })
+	return func() {
+		cancel()
+		watcher.Wait()
+	}
+}
+
+func (r *runner) compile(ctx context.Context, session *weir.Session, scripts []weir.Script) (*weir.Compiled, error) {
+	if r.screen != nil {
+		defer beside(ctx, func(ctx context.Context) { showLooking(ctx, r.screen, session) })()
+	}
+	return session.Compile(ctx, scripts...)
+}
+
+func (r *runner) runJob(ctx context.Context, job *weir.Job) error {
+	defer beside(ctx, func(ctx context.Context) {
 		if r.screen != nil {
-			showStatus(watching, r.screen, job)
+			showStatus(ctx, r.screen, job)
 		} else {
-			explainSilence(watching, job, r.say)
+			explainSilence(ctx, job, r.say)
 		}
-	})
+	})()
 	return job.Run(ctx)
 }
 

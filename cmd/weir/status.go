@@ -23,6 +23,14 @@ func statusScreen() *display.Screen {
 	return display.NewScreen(os.Stderr)
 }
 
+// showLooking says what the compiler waits for, until ctx ends.
+func showLooking(ctx context.Context, screen *display.Screen, session *weir.Session) {
+	defer screen.SetFooter()
+	for began := time.Now(); pause(ctx, 3*display.Frame); {
+		screen.SetFooter(display.Line{Text: display.Looking(session, began), Colour: display.Cyan})
+	}
+}
+
 // showStatus keeps the status line up to date until ctx ends. A quick job never shows one.
 func showStatus(ctx context.Context, screen *display.Screen, job *weir.Job) {
 	defer screen.SetFooter()

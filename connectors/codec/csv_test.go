@@ -71,6 +71,27 @@ func TestTextAmongNumbersIsReported(t *testing.T) {
 	}
 }
 
+func TestDoubtfulColumnsAreReported(t *testing.T) {
+	for input, want := range map[string]string{
+		"id,price\n1,\n2,$12\n":                      `"price" is read as VARCHAR: "$12" at in:3...REGEXP_REPLACE(price,`,
+		"id;price\n1;12,50 €\n":                      `"price" is read as VARCHAR..."12,50 €"`,
+		"id,share\n1,7%\n":                           `"share" is read as VARCHAR..."7%"`,
+		"id,n\n1,\"1,234\"\n":                        `"n" is read as VARCHAR...set decimal`,
+		"id,sold\n1,01/02/2026\n":                    `"sold" is read as VARCHAR...set time_format`,
+		"id,Order Date\n1,46106.5\n":                 "\"Order Date\" is read as DOUBLE...TIMESTAMP '1899-12-30' + `Order Date` * INTERVAL '1' DAY",
+		"id,sold\n1,01/02/2026\n2,25/02/2026\n":      "",
+		"updates,response_time,day\n46106,46106,7\n": "",
+		"code,note\n00123,$ and more\n":              "",
+	} {
+		chunks, _ := chunksOf(Input{Reader: strings.NewReader(input)}, Settings{})
+		survey := NewSurvey(Settings{})
+		survey.Add(chunks[0], 0)
+		if got := survey.Notices(); len(got) != min(len(want), 1) || want != "" && !matches(got[0], "column "+want) {
+			t.Errorf("%q: got %q, want %q", input, got, want)
+		}
+	}
+}
+
 func TestQuotedLineBreaksAcrossChunks(t *testing.T) {
 	const rows = 30_000
 	got, _ := reading{}.run(t, Input{Reader: strings.NewReader("a,b\n" + strings.Repeat("\"x\n\"\"\ny\",1\n", rows))}, true)

@@ -128,10 +128,16 @@ type evidence struct {
 	twin bool
 	// word quotes a value that is plainly text, and not a code such as 007, with its place.
 	word string
+	// example quotes the first value, with its place, and doubt is what that value may really be.
+	example string
+	doubt   doubt
 }
 
 func (e *evidence) absorb(other *evidence) {
 	e.seen, e.twin, e.word = e.seen|other.seen, e.twin || other.twin, cmp.Or(e.word, other.word)
+	if e.example == "" {
+		e.example, e.doubt = other.example, other.doubt
+	}
 }
 
 // covers reports whether a token adds nothing, and remembers its minute if it is such a time.

@@ -106,6 +106,9 @@ func (s *Survey) observe(m member, place [3]int, position func(int) string) *evi
 		if e.seen |= seen; seen == sawText && e.word == "" && strings.Trim(m.text, "+0123456789") != "" {
 			e.word = scalar.Quote(m.text) + " at " + position(place[1])
 		}
+		if place[0] == 0 && seen != 0 && e.example == "" {
+			e.example, e.doubt = scalar.Quote(m.text)+" at "+position(place[1]), doubtAbout(e.key, m.token, seen)
+		}
 		found.action = e.action()
 	}
 	return found.evidence
@@ -176,7 +179,7 @@ func (s *Survey) Columns() ([]lang.Column, error) {
 }
 
 // Notices returns what may surprise the user: a column that the first chunk did not have, and one
-// of numbers or times that some text makes a VARCHAR.
+// of numbers or times that is not read as such.
 func (s *Survey) Notices() (notices []string) {
 	for _, e := range s.merged() {
 		if e.first[0] > 0 {
@@ -185,6 +188,8 @@ func (s *Survey) Notices() (notices []string) {
 		if e.seen&(sawInt|sawFloat|sawTime|sawDayFirst|sawMonthFirst) != 0 && e.seen.kind() == lang.Varchar && e.word != "" {
 			notices = append(notices, fmt.Sprintf("column %s has numbers or times, but is read as VARCHAR because of %s; "+
 				"declare its type, or use TRY_CAST, to compute with it", scalar.Quote(e.key), e.word))
+		} else if notice := e.doubt.notice(e); notice != "" {
+			notices = append(notices, notice)
 		}
 	}
 	return notices[:min(len(notices), maxNewFields)]

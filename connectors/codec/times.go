@@ -198,17 +198,22 @@ func (r *timeRules) parse(text string, columnOrder func() int64) (int64, error) 
 
 // likelyUnit gives the unit in which an epoch number falls in the years 2000 to 2100, or else milliseconds.
 func likelyUnit(text string) int64 {
-	const from, to = 946_684_800e9, 4_133_980_800e9
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil {
 		return 0
 	}
-	for unit := range unitNames {
+	unit, _ := epochUnit(n)
+	return unit
+}
+
+func epochUnit(n float64) (unit int64, likely bool) {
+	const from, to = 946_684_800e9, 4_133_980_800e9
+	for _, unit := range [...]int64{1, 1e3, 1e6, 1e9} {
 		if nanos := n * float64(unit); nanos >= from && nanos < to {
-			return unit
+			return unit, true
 		}
 	}
-	return int64(time.Millisecond)
+	return int64(time.Millisecond), false
 }
 
 var unitNames = map[int64]string{1: "nanoseconds", 1e3: "microseconds", 1e9: "seconds"}

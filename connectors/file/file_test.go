@@ -59,6 +59,14 @@ func open(t *testing.T, e contract.Endpoint, stdin *os.File, columns ...lang.Col
 	if s.request.Inferred = columns == nil; s.request.Inferred {
 		columns, err = source.Infer(t.Context())
 		must(t, err)
+		if surveyor, ok := source.(contract.Surveyor); ok {
+			for _, notice := range surveyor.Notices() {
+				s.notices <- notice
+			}
+			if done, total := surveyor.Measure(); done != total || total == 0 {
+				t.Errorf("the survey has read %d bytes of %d", done, total)
+			}
+		}
 	}
 	s.request.Columns, s.request.Used, s.request.TimeColumn = columns, slices.Repeat([]bool{true}, len(columns)), contract.NoColumn
 	s.request.Notify = func(message string) { s.notices <- message }

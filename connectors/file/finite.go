@@ -76,9 +76,27 @@ type finiteSource struct {
 	*origin
 	list func() ([]stored, error)
 
-	mutex sync.Mutex
-	// notices are what inference has to say, once there is someone to tell.
-	notices []string
+	// surveyed is the reader of the latest Infer, and notices are what that has to say.
+	surveyed atomic.Pointer[finiteReader]
+	notices  []string
+}
+
+// Measure implements contract.Surveyor.
+func (s *finiteSource) Measure() (done, total int64) {
+	if r := s.surveyed.Load(); r != nil {
+		return r.Measure()
+	}
+	return 0, 0
+}
+
+// Notices implements contract.Surveyor.
+func (s *finiteSource) Notices() []string { return s.notices }
+
+func totalSize(files []stored) (total int64) {
+	for _, file := range files {
+		total += file.size
+	}
+	return total
 }
 
 func (s *finiteSource) Traits() contract.Traits {
@@ -91,7 +109,8 @@ func (s *finiteSource) Infer(ctx context.Context) ([]lang.Column, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &finiteReader{origin: s.origin, files: files}
+	r := &finiteReader{origin: s.origin, files: files, total: totalSize(files)}
+	s.surveyed.Store(r)
 	var turn sync.Mutex
 	count := 0
 	next := func() (chunk codec.Chunk, index int, ok bool) {
@@ -121,8 +140,6 @@ func (s *finiteSource) Infer(ctx context.Context) ([]lang.Column, error) {
 	for _, other := range surveys[1:] {
 		surveys[0].Merge(other)
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
 	s.notices = surveys[0].Notices()
 	columns, err := surveys[0].Columns()
 	return columns, s.inferenceError(ctx, err)
@@ -133,16 +150,8 @@ func (s *finiteSource) Open(ctx context.Context, request contract.Request) (cont
 	if err != nil {
 		return nil, err
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for ; len(s.notices) > 0 && request.Notify != nil; s.notices = s.notices[1:] {
-		request.Notify(s.notices[0])
-	}
 	r := &finiteReader{origin: s.origin, files: files, declared: declaredNames(request), decoder: codec.NewDecoder(s.settings, request)}
-	r.decoder.FromStart = r.again()
-	for _, file := range files {
-		r.total += file.size
-	}
+	r.decoder.FromStart, r.total = r.again(), totalSize(files)
 	if request.Recovery != nil {
 		if err := r.recover(ctx, *request.Recovery); err != nil {
 			return nil, errors.Join(err, r.Close())

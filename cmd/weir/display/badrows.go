@@ -33,7 +33,7 @@ func (b *BadRows) Add(bad weir.BadRow) {
 
 func describeBadRow(bad weir.BadRow) string {
 	place := bad.Position
-	if !strings.HasPrefix(place, bad.Source+":") {
+	if !strings.HasPrefix(place, bad.Source+":") && bad.Source != "-" {
 		place = bad.Source + ", " + place
 	}
 	if bad.Query != "" {

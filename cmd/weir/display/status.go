@@ -148,3 +148,12 @@ func Span(d time.Duration) string {
 	}
 	return fmt.Sprintf("%.0fd", d.Hours()/24)
 }
+
+// Looking says what a statement that takes long to compile is doing.
+func Looking(session *weir.Session, began time.Time) string {
+	address, part := session.Inferring()
+	if address == "" {
+		return "Looking at the source… " + Span(time.Since(began))
+	}
+	return fmt.Sprintf("Inferring the columns of %s… %d%%", Harmless(address), int(part*100))
+}

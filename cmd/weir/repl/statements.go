@@ -119,7 +119,7 @@ func (r *REPL) applyPatiently(statement weir.Statement) (outcome weir.Outcome, e
 			if ctx.Err() == nil {
 				reads = r.keyboard.await()
 			}
-			r.terminal.SetFooter(display.Line{Colour: display.Dim, Text: "Looking at the source… " + display.Span(time.Since(began)) + "  Ctrl-C stops"})
+			r.terminal.SetFooter(display.Line{Colour: display.Dim, Text: display.Looking(r.session, began) + "  Ctrl-C stops"})
 		case keys, open := <-reads:
 			if reads = nil; !open || r.keyboard.typeAhead(keys) {
 				stop()
