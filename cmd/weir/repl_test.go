@@ -172,6 +172,14 @@ func TestRelationUpdatesInPlace(t *testing.T) {
 	term.do("SELECT site FROM 'demo://payments' WITH (rows = 9000) GROUP BY site ORDER BY MAX(site) DESC;", `^rw\npa\n\(2 rows\)`)
 }
 
+func TestRelationOnAScreenWithNoRoomForARow(t *testing.T) {
+	t.Parallel()
+	term := startTerminal(t, t.TempDir(), 7, nil, "weir")
+	term.expectPrompt()
+	term.enter("SELECT site, COUNT(*) AS n FROM 'demo://payments' GROUP BY site;")
+	term.expect(`^-+ +-+\n\(2 more rows\)$`)
+}
+
 func TestTablesAndErrorsAnswerAtOnce(t *testing.T) {
 	t.Parallel()
 	term := startREPL(t)

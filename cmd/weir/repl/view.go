@@ -300,7 +300,8 @@ func (v *view) drawTable(room int) []display.Line {
 		v.widths[i] = len(rule)
 	}
 	if lines[0].Colour = display.Bold; size > rows.Len() {
-		lines = append(lines, display.Line{Text: fmt.Sprintf("(%s)", display.Count(int64(size-rows.Len()), "more row")), Colour: display.Dim})
+		// If none fits, the table has said that it has no rows.
+		lines = append(lines[:header+rows.Len()], display.Line{Text: fmt.Sprintf("(%s)", display.Count(int64(size-rows.Len()), "more row")), Colour: display.Dim})
 	}
 	return lines
 }
