@@ -73,22 +73,39 @@ type chunk struct {
 	// next is the offset after the last batch.
 	next int64
 
+	// unpacked is nil until unpack.
+	*unpacked
+}
+
+// unpacked is many times the size of compressed batches, so the chunks that wait have none.
+type unpacked struct {
 	expanded []byte
 	messages []codec.Message
 }
 
-var chunks = sync.Pool{New: func() any { return new(chunk) }}
+var (
+	chunks  = sync.Pool{New: func() any { return new(chunk) }}
+	unpacks = sync.Pool{New: func() any { return new(unpacked) }}
+)
 
 func newChunk(partition int, wanted span) *chunk {
 	c := chunks.Get().(*chunk)
-	*c = chunk{partition: partition, wanted: wanted, batches: c.batches[:0], expanded: c.expanded[:0], messages: c.messages[:0]}
+	*c = chunk{partition: partition, wanted: wanted, batches: c.batches[:0]}
 	return c
 }
 
-func (c *chunk) release() { chunks.Put(c) }
+func (c *chunk) release() {
+	if c.unpacked != nil {
+		unpacks.Put(c.unpacked)
+		c.unpacked = nil
+	}
+	chunks.Put(c)
+}
 
 // unpack returns the chunk's messages. A damaged batch gives one message, which has only a Fault.
 func (c *chunk) unpack() []codec.Message {
+	c.unpacked = unpacks.Get().(*unpacked)
+	c.expanded, c.messages = c.expanded[:0], c.messages[:0]
 	for rest := c.batches; len(rest) > 0; {
 		b := batch(rest[:batch(rest).size()])
 		rest = rest[len(b):]

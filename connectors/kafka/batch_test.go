@@ -145,3 +145,12 @@ func FuzzBatches(f *testing.F) {
 		}
 	})
 }
+
+func TestWaitingChunksHoldNoUnpackedRecords(t *testing.T) {
+	used := newChunk(0, span{0, endless})
+	used.unpack()
+	used.release()
+	if next := newChunk(0, span{0, endless}); next.unpacked != nil {
+		t.Fatal("a chunk has buffers before it is unpacked")
+	}
+}
