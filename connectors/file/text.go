@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 
 	"github.com/klauspost/compress/gzip"
@@ -30,11 +32,15 @@ type textReader struct {
 
 func (r *textReader) Read(p []byte) (n int, err error) {
 	if r.text == nil {
-		if r.text, r.plain, err = r.origin.decode(r.raw); err != nil {
-			return 0, err
-		}
+		r.text, r.plain, err = r.origin.decode(r.raw)
 	}
-	return r.text.Read(p)
+	if err == nil {
+		n, err = r.text.Read(p)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("the compressed data is cut off, or still being written: %w", err)
+	}
+	return n, err
 }
 
 // startsWith waits for no more bytes than it needs to tell.
