@@ -91,8 +91,15 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 		return nil, errors.Join(err, store.Close())
 	}
 	state.Match.Apply(outputs)
-	state.Brokers = slices.ContainsFunc(outputs, func(o *plan.Output) bool { return o.Destination != nil && schemeOf(o.Destination.Address) != "" })
+	for _, output := range outputs {
+		state.Brokers = state.Brokers || onBroker(output.Destination) ||
+			slices.ContainsFunc(sourcesUnder(output), func(source *plan.Source) bool { return onBroker(source.DeadLetter) })
+	}
 	return state, nil
+}
+
+func onBroker(endpoint *plan.Endpoint) bool {
+	return endpoint != nil && schemeOf(endpoint.Address) != ""
 }
 
 // CheckState says what would become of each query's state in the session's state folder, and changes

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -23,8 +24,8 @@ var (
 	killSeed = flag.Uint64("kill-seed", 1, "the seed of the kill tests")
 )
 
-// killed are the queries of the kill tests, by the name of their destination.
-var killed = map[string]string{
+// killedQueries are those of the kill tests, by the name of their destination.
+var killedQueries = map[string]string{
 	"totals": "SELECT window_end, card, COUNT(*) AS n, SUM(amount) AS total FROM s [HOP 40 SECONDS SLIDE 20 SECONDS] GROUP BY card HAVING COUNT(*) > 3",
 	"pairs":  "ISTREAM(SELECT a.id, a.card, b.id AS earlier FROM s [NOW] AS a JOIN s [RANGE 2 SECONDS] AS b ON a.card = b.card AND b.id < a.id)",
 	"falls": `SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY card MEASURES a.id AS top, up.id AS turn
@@ -45,8 +46,8 @@ func payments(n int, random *rand.Rand) []string {
 
 func killedScript(t *testing.T, folder, from, with string, address func(name string) string) string {
 	text := "CREATE STREAM s (id BIGINT, ts BIGINT, card BIGINT, amount DOUBLE) FROM '" + from + "' TIMESTAMP BY ts " + with + ";\n"
-	for _, name := range slices.Sorted(maps.Keys(killed)) {
-		text += "INSERT INTO " + address(name) + " " + killed[name] + ";\n"
+	for _, name := range slices.Sorted(maps.Keys(killedQueries)) {
+		text += "INSERT INTO " + address(name) + " " + killedQueries[name] + ";\n"
 	}
 	path := filepath.Join(folder, "app.cql")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -55,8 +56,11 @@ func killedScript(t *testing.T, folder, from, with string, address func(name str
 	return path
 }
 
-// runUntil runs weir, and kills it after a while. It reports whether weir got to its end first.
-func runUntil(t *testing.T, life time.Duration, args ...string) (ended bool) {
+// outage is set while a broker restarts.
+var outage atomic.Bool
+
+// runUntil runs weir, and kills it after a while. It reports whether weir got to its end first, or was killed.
+func runUntil(t *testing.T, life time.Duration, args ...string) (ended, killed bool) {
 	command := exec.CommandContext(t.Context(), "weir", append([]string{"run"}, args...)...)
 	var messages bytes.Buffer
 	command.Stderr = &messages
@@ -67,30 +71,37 @@ func runUntil(t *testing.T, life time.Duration, args ...string) (ended bool) {
 	defer time.AfterFunc(life, func() { _ = command.Process.Kill() }).Stop()
 	err := command.Wait()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Sys().(syscall.WaitStatus).Signaled() {
-		return false
+		return false, true
+	} else if ok && exit.ExitCode() == 1 && outage.Load() {
+		// A run that starts while its broker is down says so and ends, and its supervisor starts it again.
+		t.Log(messages.String())
+		time.Sleep(time.Second)
+		return false, false
 	} else if err != nil && exit.ExitCode() != 3 {
 		t.Fatalf("%v: %s", err, messages.String())
 	}
-	return true
+	return true, false
 }
 
 // killRepeatedly runs a script to its end, killing it at random moments. It returns how often it did.
 func killRepeatedly(t *testing.T, script string, whole time.Duration, random *rand.Rand) (count int) {
 	args := []string{"--state", filepath.Join(filepath.Dir(script), "state"), script}
-	for longest := whole / 2; ; count++ {
+	for longest := whole / 2; ; {
 		every := fmt.Sprint(time.Duration(1+random.IntN(20)) * time.Millisecond)
 		life := time.Duration(random.Int64N(int64(longest)))
-		if runUntil(t, life, append(args, "--checkpoint-every", every, "--workers", fmt.Sprint(1+random.IntN(9)))...) {
+		ended, killed := runUntil(t, life, append(args, "--checkpoint-every", every, "--workers", fmt.Sprint(1+random.IntN(9)))...)
+		if ended {
 			return count
+		} else if killed {
+			// Lives grow, so that the job ends on a machine of any speed.
+			count, longest = count+1, longest+longest/8
 		}
-		// Lives grow, so that the job ends on a machine of any speed.
-		longest += longest / 8
 	}
 }
 
 func timed(t *testing.T, script string) time.Duration {
 	start := time.Now()
-	if !runUntil(t, 5*time.Minute, script) {
+	if ended, _ := runUntil(t, 5*time.Minute, script); !ended {
 		t.Fatal("an unbroken run does not end")
 	}
 	return time.Since(start)
@@ -181,17 +192,21 @@ func TestKillsFromKafkaToKafka(t *testing.T) {
 	whole, count, restarts := timed(t, script("unbroken", "")), 0, 0
 	for round := 0; count < *kills || round < 2; round++ {
 		run := fmt.Sprint("round", round)
-		var outage sync.WaitGroup
+		var restarting sync.WaitGroup
 		if round%4 == 1 {
 			restarts++
 			wait := time.Duration(random.Int64N(int64(whole)))
-			outage.Go(func() {
+			outage.Store(true)
+			t.Cleanup(restarting.Wait)
+			restarting.Go(func() {
 				time.Sleep(wait)
 				restart()
+				time.Sleep(3 * time.Second)
+				outage.Store(false)
 			})
 		}
 		count += killRepeatedly(t, script(run, []string{"", "LATENESS 1 SECOND"}[(round+round/4)%2]), 2*whole, random)
-		outage.Wait()
+		restarting.Wait()
 		for _, name := range []string{"totals", "pairs", "falls", "dead"} {
 			want, got := committed(t, broker, "unbroken-"+name), committed(t, broker, run+"-"+name)
 			if name == "dead" {

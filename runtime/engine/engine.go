@@ -163,7 +163,8 @@ func (j *Job) attempt(stopped context.Context) error {
 	j.graph.Start()
 	defer j.abandonWhenDone(ctx, stopped)()
 	if j.keeper != nil {
-		j.keeper.begin()
+		// The sinks need one before their first rows.
+		j.keeper.checkpointNow()
 	}
 	j.drive(ctx)
 	if j.trial != nil {

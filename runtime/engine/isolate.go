@@ -69,7 +69,7 @@ func (j *Job) stopLargest(live int64) {
 		return
 	}
 	j.stopQueries(func(output *plan.Output) bool { return output == largest },
-		fmt.Errorf("its state has grown to %s, and --max-memory is %s; EXPLAIN shows what it keeps",
+		fmt.Errorf("its state of %s is the largest, and half of --max-memory (%s) is in use, which leaves no room to grow; EXPLAIN shows what it keeps",
 			humanize.IBytes(uint64(most)), humanize.IBytes(uint64(j.config.MostMemory))))
 	goruntime.GC()
 }

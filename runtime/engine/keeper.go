@@ -41,6 +41,7 @@ type keeper struct {
 	aside   []checkpoint.Part
 
 	changed bool
+	cuts    int
 	due     time.Time
 	// writing is closed when the checkpoint in hand is done with.
 	writing chan struct{}
@@ -65,8 +66,7 @@ func (k *keeper) recoveryOf(o *outlet) contract.Recovery {
 	return recovery
 }
 
-// begin takes the checkpoint that the sinks need before their first rows.
-func (k *keeper) begin() {
+func (k *keeper) checkpointNow() {
 	k.cut()
 	k.wait()
 }
@@ -96,12 +96,15 @@ func (k *keeper) tick() {
 	}
 }
 
-// end waits for the checkpoint in hand, and after a clean end takes a last one.
+// end waits for the checkpoint in hand, and after a clean end takes a last one. With a broker an empty
+// one follows, so that the next run need not ask whether the rows were committed, which the broker forgets in time.
 func (k *keeper) end(clean bool) {
 	k.wait()
-	if clean && k.changed {
-		k.cut()
-		k.wait()
+	if !clean || !k.changed && k.cuts < 2 {
+		return
+	}
+	if k.checkpointNow(); k.Brokers {
+		k.checkpointNow()
 	}
 }
 
@@ -145,6 +148,7 @@ func (k *keeper) cut() {
 	}
 	acknowledge := k.acknowledgements()
 	done := make(chan struct{})
+	k.cuts++
 	k.changed, k.due, k.writing = false, time.Now().Add(k.Every), done
 	go func() {
 		defer close(done)
