@@ -62,7 +62,10 @@ func (q *query) emit(r result, operator string, e emission, output *lang.Output)
 	clocks := q.settleClocks(r.relation)
 	// Rows that only ever enter need no clock to tell where the query ends, and RSTREAM has its own.
 	endsByItself := operator == "RSTREAM" || operator == "ISTREAM" && r.node.Flow == plan.Pulse
-	if output != nil && r.grouped && operator == "ISTREAM" {
+	ready := operator == "ISTREAM" && output == nil && len(e.using) == 0 && isSpacedResult(r.node)
+	if ready {
+		r.node = b.as(plan.Stream, r.node)
+	} else if output != nil && r.grouped && operator == "ISTREAM" {
 		r.node = q.pace(q.begun(r), output)
 	} else {
 		r.node = q.stream(r, operator, e, clocks)
@@ -79,7 +82,7 @@ func (q *query) emit(r result, operator string, e emission, output *lang.Output)
 		r.fields = append(r.fields, field{name: opColumn, column: len(r.fields)})
 	}
 	r.node = b.named(b.keep(r.node, len(r.fields)), r.fields)
-	if r.reads&(readsSliding|readsWindow|readsPeriodic) != 0 || output != nil {
+	if r.reads&(readsSliding|readsWindow|readsPeriodic) != 0 && !ready || output != nil {
 		inputs := []*plan.Node{r.node}
 		for _, c := range clocks {
 			// A row that WHERE rejects still enters its window, and the query runs on until it has.
@@ -93,6 +96,28 @@ func (q *query) emit(r result, operator string, e emission, output *lang.Output)
 	r.clocks = []clock{q.clockOf(r.relation)}
 	r.order, r.aggregated, r.grouped = nil, false, false
 	return r
+}
+
+// isSpacedResult reports whether a node gives complete windows that are more than 1 ns apart. Then
+// every row is new, and none lies after the query's end, so they can be sent on as they are made.
+func isSpacedResult(n *plan.Node) bool {
+	grouped := false
+	for ; n.Flow == plan.Pulse; n = n.Inputs[0] {
+		switch op := n.Op.(type) {
+		case *plan.Project, *plan.Filter:
+		case *plan.Aggregate:
+			grouped = true
+		case *plan.Snapshot:
+			return op.Clocks[0].Repeat.Every > 1
+		case *plan.Tumble:
+			if n.Inputs[0].Flow != plan.Pulse {
+				return grouped && op.Length > 1
+			}
+		default:
+			return false
+		}
+	}
+	return false
 }
 
 func emittedKind(reads inputKinds) inputKinds {

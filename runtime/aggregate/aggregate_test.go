@@ -323,7 +323,7 @@ func TestHugeSumFailsButItsMeanDoesNot(t *testing.T) {
 }
 
 func TestSavedFormIsStable(t *testing.T) {
-	for name, want := range map[string]string{"COUNT": "04", "SUM": "040000000302020f", "MAX": "80808080808080828001"} {
+	for name, want := range map[string]string{"COUNT": "04", "SUM": "0400af018080803c00", "MAX": "80808080808080828001"} {
 		s := newSubject(t, doubles(t, name, false), plan.NeverLeave)
 		s.do(Add, 0, lang.Value{Float: 1.5})
 		s.do(Add, 0, lang.Value{Float: 2.25})

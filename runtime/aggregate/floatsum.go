@@ -185,21 +185,69 @@ func (w *wideTotal) special() (sum float64) {
 	return sum
 }
 
+// A saved sum is its count, and then 0 and its window's exponent and digits, or 1 and its general form.
 func (s *floatSum) export(dst []byte, group int32) []byte {
-	wide := s.widen(group)
-	dst = appendInt(dst, s.groups[group].count)
-	for _, count := range wide.specials {
+	t := &s.groups[group]
+	if dst = appendInt(dst, t.count); !t.spilled {
+		return appendInt(appendInt(appendInt(appendInt(dst, 0), int64(t.exponent)), t.digits.high), int64(t.digits.low))
+	}
+	dst = appendInt(dst, 1)
+	for _, count := range s.spills[group].specials {
 		dst = appendInt(dst, count)
 	}
-	return wide.finite.save(dst)
+	return s.spills[group].finite.save(dst)
 }
 
 func (s *floatSum) merge(group int32, saved *reader, sign int64) {
-	wide := s.widen(group)
-	s.groups[group].count += sign * saved.int()
-	for i := range wide.specials {
-		wide.specials[i] += sign * saved.int()
+	t := &s.groups[group]
+	t.count += sign * saved.int()
+	if saved.within(0, 1) == 1 {
+		wide := s.widen(group)
+		for i := range wide.specials {
+			wide.specials[i] += sign * saved.int()
+		}
+		wide.finite.add(s.x.load(saved), sign)
+		s.narrow(group, wide)
+		return
 	}
-	wide.finite.add(s.x.load(saved), sign)
-	s.narrow(group, wide)
+	exponent := saved.within(-mostExponent, mostExponent)
+	digits := int128{high: saved.int(), low: uint64(saved.int())}.negatedIf(sign >> 63)
+	if t.spilled || !t.addDigits(digits, int32(exponent)) {
+		wide := s.widen(group)
+		digits.toBig(&s.x.digits)
+		s.x.exponent = exponent
+		wide.finite.add(&s.x, 1)
+		s.narrow(group, wide)
+	}
+}
+
+// mostExponent is beyond that of any window.
+const mostExponent = 2000
+
+// addDigits takes in another window's sum if both fit one.
+func (t *floatTotal) addDigits(digits int128, exponent int32) bool {
+	if digits == (int128{}) {
+		return true
+	}
+	if t.digits == (int128{}) {
+		t.exponent = exponent
+	}
+	lowest := min(t.exponent, exponent)
+	own, ownFits := t.digits.shifted(uint(t.exponent - lowest))
+	other, otherFits := digits.shifted(uint(exponent - lowest))
+	sum, sumFits := own.plus(other).shifted(0)
+	if !ownFits || !otherFits || !sumFits {
+		return false
+	}
+	t.digits, t.exponent = sum, lowest
+	return true
+}
+
+// shifted multiplies by a power of two, and reports whether that stays inside a window.
+func (a int128) shifted(by uint) (int128, bool) {
+	const spare = windowBits - 64
+	if by > spare || a.high>>(spare-by) != a.high>>63 {
+		return a, false
+	}
+	return int128{low: a.low << by, high: a.high<<by | int64(a.low>>(64-by))}, true
 }

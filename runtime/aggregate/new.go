@@ -161,7 +161,7 @@ type groups[T any] []T
 
 func (g *groups[T]) grow(count int) {
 	if missing := count - len(*g); missing > 0 {
-		*g = append(*g, make([]T, missing)...)
+		*g = column.Extend(*g, missing)
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/gofrs/flock"
 
+	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -236,7 +237,7 @@ func (s *Store) Read(f File) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored := make([]byte, f.Size)
+	stored := column.Extend([]byte(nil), int(f.Size))
 	_, err = io.ReadFull(io.NewSectionReader(opened.Handle, 0, f.Size), stored)
 	if err = errors.Join(err, opened.Close()); err == nil && crc32.ChecksumIEEE(stored) != f.Sum {
 		err = errChecksum

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/weir-cql/weir/lang"
 )
@@ -63,16 +62,17 @@ func (c *Coder) appendVector(dst []byte, v *Vector) []byte {
 	case IntLayout:
 		dst = appendInts(dst, v.Ints)
 	case FloatLayout:
-		dst = slices.Grow(binary.AppendUvarint(dst, uint64(len(v.Floats))), 8*len(v.Floats))
+		dst = Grow(binary.AppendUvarint(dst, uint64(len(v.Floats))), 8*len(v.Floats))
 		for _, f := range v.Floats {
 			dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(f))
 		}
 	case TextLayout:
 		c.numbers = Sized(c.numbers, len(v.Texts))
+		total := 0
 		for i, text := range v.Texts {
-			c.numbers[i] = int64(len(text))
+			c.numbers[i], total = int64(len(text)), total+len(text)
 		}
-		dst = appendInts(dst, c.numbers)
+		dst = Grow(appendInts(dst, c.numbers), total)
 		for _, text := range v.Texts {
 			dst = append(dst, text...)
 		}
@@ -98,7 +98,7 @@ func appendInts(dst []byte, ints []int64) []byte {
 	}
 	dst = append(binary.LittleEndian.AppendUint64(dst, uint64(least)), byte(width))
 	start := len(dst)
-	dst = append(dst, make([]byte, width*len(ints)+wordPadding)...)
+	dst = Extend(dst, width*len(ints)+wordPadding)
 	for i := 0; width > 0 && i < len(ints); i++ {
 		binary.LittleEndian.PutUint64(dst[start+i*width:], uint64(ints[i]-least))
 	}

@@ -7,7 +7,6 @@ package column
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/weir-cql/weir/lang"
 )
@@ -80,7 +79,7 @@ func (v *Vector) Resize(n int) {
 
 // Sized returns a slice of length n, in the memory of s where that is enough. Its contents mean nothing.
 func Sized[T lang.Value | Step | int8 | int32 | int64 | uint64 | float64 | string | bool](s []T, n int) []T {
-	return slices.Grow(s[:0], n)[:n]
+	return Grow(s[:0], n)[:n]
 }
 
 // Truncate keeps the first n rows.
@@ -176,7 +175,7 @@ func (v *Vector) Gather(src *Vector, rows []int32) {
 
 func gather[T element](dst, src []T, rows []int32) []T {
 	start := len(dst)
-	dst = slices.Grow(dst, len(rows))[:start+len(rows)]
+	dst = Grow(dst, len(rows))[:start+len(rows)]
 	added := dst[start:][:len(rows)]
 	for i, row := range rows {
 		added[i] = src[row]

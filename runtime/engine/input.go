@@ -77,8 +77,15 @@ func (j *Job) planInputs() {
 	j.groupLanes()
 }
 
+// fileReadAhead is how many pieces of files may be decoded ahead, so that the workers stay busy while a large window closes.
+const fileReadAhead = 48
+
 func (j *Job) newInput(source *plan.Source, from contract.Source) *input {
-	in := &input{job: j, source: source, from: from, live: !from.Traits().Finite, pieces: make(chan *piece, j.workers.depth()),
+	depth := j.workers.depth()
+	if traits := from.Traits(); traits.Finite && !traits.Remote && source.Kind == plan.AddressSource {
+		depth = max(depth, fileReadAhead/len(j.config.Sources))
+	}
+	in := &input{job: j, source: source, from: from, live: !from.Traits().Finite, pieces: make(chan *piece, depth),
 		request: contract.Request{Columns: source.Columns, Used: make([]bool, len(source.Columns)), Inferred: source.Inferred,
 			TimeColumn: source.TimeColumn, Table: source.Table, KeyColumns: source.KeyColumns, Notify: j.config.Notify}}
 	if !in.live {

@@ -79,26 +79,28 @@ func (a *accumulators) send(out *Output) {
 
 // save adds a column to a table for each call, with the state of the listed groups.
 func (a *accumulators) save(table *column.Batch, ids []int32, groups int) *column.Batch {
-	for _, id := range ids {
-		a.do(aggregate.Export, id, 0)
-	}
 	for _, call := range a.calls {
-		states := column.Vector{Type: lang.Varchar.Type()}
-		call.Run(a.program, aggregate.Input{Groups: groups}, &states)
+		states := column.Vector{Type: lang.Varchar.Type(), Texts: column.Grow([]string(nil), len(ids))}
+		a.runOn(call, aggregate.Export, ids, aggregate.Input{Groups: groups}, &states)
 		table.Columns = append(table.Columns, states)
 	}
-	a.program = a.program[:0]
 	return table
 }
 
 // load restores the listed groups from a table's last columns.
 func (a *accumulators) load(table *column.Batch, ids []int32, groups int) {
-	for row, id := range ids {
-		a.do(aggregate.Merge, id, int32(row))
-	}
 	states := table.Columns[len(table.Columns)-len(a.calls):]
 	for i, call := range a.calls {
-		call.Run(a.program, aggregate.Input{Arg: &states[i], Groups: groups}, &column.Vector{})
+		a.runOn(call, aggregate.Merge, ids, aggregate.Input{Arg: &states[i], Groups: groups}, &column.Vector{})
 	}
-	a.program = a.program[:0]
+}
+
+// runOn does one thing to each of some groups, whose rows are their places in the list.
+func (a *accumulators) runOn(call accumulatorCall, action aggregate.Action, ids []int32, in aggregate.Input, out *column.Vector) {
+	for row, id := range ids {
+		if a.do(action, id, int32(row)); len(a.program) == fullBatch || row == len(ids)-1 {
+			call.Run(a.program, in, out)
+			a.program = a.program[:0]
+		}
+	}
 }

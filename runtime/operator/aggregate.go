@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"slices"
+
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/aggregate"
@@ -19,6 +21,7 @@ type grouper struct {
 	keys     *state.Keys
 	keyTypes []lang.Type
 	groups   state.Index[group]
+	ids      []int32
 	// span is above the number of every group that was ever cleared.
 	span int
 	// touched lists the groups that the open step has changed.
@@ -67,36 +70,43 @@ func (g *grouper) Eager() bool { return !g.sequenced }
 func (g *grouper) Run(in []*column.Batch, p Progress, out *Output) {
 	b := in[0]
 	g.keys.Read(b)
-	g.groups.Prefetch(g.keys)
 	if len(in) > 1 && in[1].Len() > 0 && g.groups.Len() == 0 && (b.Len() == 0 || in[1].Steps[0].Compare(b.Steps[0]) < 0) {
 		g.open = in[1].Steps[0]
 		g.touch(loadKeys(Numbers(0), &g.groups, 0)[0], 0, out)
 	}
-	id := state.None
-	for row, step := range b.Steps {
-		if step != g.open {
+	for from, to := 0, 0; from < b.Len(); from = to {
+		if to = b.StepEnd(from); b.Steps[from] != g.open {
 			g.closeStep(b, out)
-			g.open, id = step, state.None
+			g.open = b.Steps[from]
 		}
-		if id == state.None || len(g.Keys) > 0 {
-			id = g.groups.Add(g.keys, row)
-		}
-		current := &g.groups.Values[id]
-		if !current.touched {
-			g.touch(id, b.Ranks[row], out)
-		}
-		if b.Sign(row) == column.Enter {
-			current.rows++
-			g.do(g.add, id, int32(row))
-		} else {
-			current.rows--
-			g.do(g.remove, id, int32(row))
-		}
+		g.take(b, from, to, out)
 	}
 	if p.Until > g.open.Time {
 		g.closeStep(b, out)
 	}
 	g.flush(b, out)
+}
+
+// take adds some rows of the open step to their groups.
+func (g *grouper) take(b *column.Batch, from, to int, out *Output) {
+	g.ids = column.Sized(g.ids, to-from)
+	g.groups.AddAll(g.keys, from, g.ids)
+	groups := g.groups.Values
+	for i, id := range g.ids {
+		if !groups[id].touched {
+			g.touch(id, b.Ranks[from+i], out)
+		}
+		groups[id].rows += int64(b.Sign(from + i))
+	}
+	start := len(g.program)
+	g.program = slices.Grow(g.program, len(g.ids))[:start+len(g.ids)]
+	for i, id := range g.ids {
+		action := g.add
+		if b.Sign(from+i) == column.Leave {
+			action = g.remove
+		}
+		g.program[start+i] = aggregate.Instruction{Group: id, Row: int32(from + i), Action: action}
+	}
 }
 
 func (g *grouper) touch(id int32, rank int64, out *Output) {
@@ -152,8 +162,12 @@ func (g *grouper) SavedKeys(int) []int { return firstColumns(len(g.Keys)) }
 func (g *grouper) Save() []*column.Batch {
 	size := g.groups.Len()
 	table := column.NewBatch(g.keyTypes)
-	table.Steps, table.Ranks = make([]column.Step, 0, size), make([]int64, 0, size)
-	ids, rows, touched := make([]int32, 0, size), make([]int64, 0, size), make([]int64, 0, size)
+	table.Steps, table.Ranks = column.Grow(table.Steps, size), column.Grow(table.Ranks, size)
+	for i := range table.Columns {
+		table.Columns[i].Resize(size)
+		table.Columns[i].Truncate(0)
+	}
+	ids, rows, touched := column.Grow([]int32(nil), size), column.Grow([]int64(nil), size), column.Grow([]int64(nil), size)
 	add := func(id int32, rank int64) {
 		g.groups.Decode(id, g.keyTypes, table.Columns)
 		table.Steps, table.Ranks = append(table.Steps, g.open), append(table.Ranks, rank)

@@ -152,9 +152,9 @@ func loadKeys[V any](table *column.Batch, index *state.Index[V], width int) []in
 	keys := state.NewKeys(firstColumns(width))
 	keys.Read(table)
 	index.Reserve(table.Len())
-	ids := make([]int32, table.Len())
-	for row := range ids {
-		ids[row] = index.Add(keys, row)
+	ids := column.Sized([]int32(nil), table.Len())
+	for from := 0; from < len(ids); from += fullBatch {
+		index.AddAll(keys, from, ids[from:min(from+fullBatch, len(ids))])
 	}
 	return ids
 }

@@ -64,7 +64,6 @@ func (o *over) Run(in []*column.Batch, _ Progress, out *Output) {
 		return
 	}
 	o.keys.Read(b)
-	o.frames.Prefetch(o.keys)
 	slots := o.store.Put(b)
 	for from, to := 0, 0; from < b.Len(); from = to {
 		to = from + 1

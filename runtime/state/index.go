@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
-	"slices"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
@@ -29,14 +28,16 @@ type Index[V any] struct {
 	free   []int32
 	size   int
 	arena  column.Arena
-	// prefetched only keeps the compiler from dropping the loads.
-	prefetched int32
 }
 
+// entry is small, so that the table of a million keys stays in the processor's cache.
 type entry struct {
-	word word
-	id   int32
+	// tag is the top of the key's hash, from which its place follows.
+	tag uint32
+	id  int32
 }
+
+func (w word) tag() uint32 { return uint32(w.hash() >> 32) }
 
 // Len returns how many keys there are.
 func (x *Index[V]) Len() int { return x.size }
@@ -44,28 +45,13 @@ func (x *Index[V]) Len() int { return x.size }
 // probe returns the place of a row's key, or the empty place where it belongs.
 func (x *Index[V]) probe(keys *Keys, row int) *entry {
 	w := keys.words[row]
-	mask := uint64(len(x.table) - 1)
-	for at := w.hash() >> (x.shift & 63); ; at = (at + 1) & mask {
+	tag, mask := w.tag(), uint32(len(x.table)-1)
+	for at := tag >> (x.shift & 31); ; at = (at + 1) & mask {
 		e := &x.table[at]
-		if e.id == None || e.word == w && (!w.long() || bytes.Equal(x.long[e.id], keys.longKey(row))) {
+		if e.id == None || e.tag == tag && x.words[e.id] == w && (!w.long() || bytes.Equal(x.long[e.id], keys.longKey(row))) {
 			return e
 		}
 	}
-}
-
-// cachedEntries is about how large a table can be and still stay in the processor's cache.
-const cachedEntries = 1 << 14
-
-// Prefetch loads the places of some keys into the cache. These loads overlap, where those of Find and Add would wait in turn.
-func (x *Index[V]) Prefetch(keys *Keys) {
-	if len(x.table) <= cachedEntries {
-		return
-	}
-	var seen int32
-	for _, w := range keys.words {
-		seen += x.table[w.hash()>>(x.shift&63)].id
-	}
-	x.prefetched = seen
 }
 
 // Find returns the number of a row's key, or None.
@@ -83,9 +69,43 @@ func (x *Index[V]) Add(keys *Keys, row int) int32 {
 	}
 	e := x.probe(keys, row)
 	if e.id == None {
-		*e = entry{keys.words[row], x.number(keys, row)}
+		*e = entry{keys.words[row].tag(), x.number(keys, row)}
 	}
 	return e.id
+}
+
+// AddAll is Add for the rows from first on, one for each of ids. It first tries the two likeliest
+// places of each key, in loops without branches, so that the processor can overlap the loads.
+func (x *Index[V]) AddAll(keys *Keys, first int, ids []int32) {
+	if x.size == 0 || len(ids) == 1 {
+		clear(ids)
+	} else {
+		x.guess(keys.words[first:][:len(ids)], ids)
+	}
+	for i, id := range ids {
+		if id == None {
+			ids[i] = x.Add(keys, first+i)
+		}
+	}
+}
+
+func (x *Index[V]) guess(words []word, ids []int32) {
+	table, shift, mask := x.table, x.shift&31, uint32(len(x.table)-1)
+	for i, w := range words {
+		tag := w.tag()
+		home, id := table[tag>>shift], table[(tag>>shift+1)&mask].id
+		if home.tag == tag {
+			id = home.id
+		}
+		ids[i] = id
+	}
+	for i, w := range words {
+		id := ids[i]
+		if found := x.words[id]; (found.low^w.low)|(found.high^w.high)|w.high>>63 != 0 {
+			id = None
+		}
+		ids[i] = id
+	}
 }
 
 func (x *Index[V]) number(keys *Keys, row int) int32 {
@@ -94,7 +114,9 @@ func (x *Index[V]) number(keys *Keys, row int) int32 {
 	if last := len(x.free) - 1; last >= 0 {
 		id, x.free = x.free[last], x.free[:last]
 	}
-	x.words, x.Values = Reach(x.words, id), Reach(x.Values, id)
+	if int(id) >= len(x.words) {
+		x.words, x.Values = Reach(x.words, id), Reach(x.Values, id)
+	}
 	x.words[id] = keys.words[row]
 	if x.words[id].long() {
 		x.long = Reach(x.long, id)
@@ -106,30 +128,29 @@ func (x *Index[V]) number(keys *Keys, row int) int32 {
 // Reach lengthens a slice with zeros until it has an index.
 func Reach[T any](s []T, index int32) []T {
 	var zero T
-	for int(index) >= len(s) {
+	for s = column.Grow(s, int(index)+1-len(s)); int(index) >= len(s); {
 		s = append(s, zero)
 	}
 	return s
 }
 
-// Reserve makes room for a number of keys in all.
+// Reserve makes room for a number of keys in all, and for some to come.
 func (x *Index[V]) Reserve(keys int) {
 	if size := 1 << bits.Len(uint(2*keys)); size > max(len(x.table), firstTableSize) {
 		x.resize(size)
-		x.words, x.Values = slices.Grow(x.words, keys+1), slices.Grow(x.Values, keys+1)
+		x.words, x.Values = column.Grow(x.words, size/2+1), column.Grow(x.Values, size/2+1)
 	}
 }
 
 func (x *Index[V]) resize(size int) {
 	old := x.table
-	x.table = make([]entry, size)
-	x.shift = uint(64 - bits.TrailingZeros(uint(len(x.table))))
-	mask := uint64(len(x.table) - 1)
+	x.table, x.shift = column.Extend([]entry(nil), size), uint(32-bits.TrailingZeros(uint(size)))
+	mask := uint32(size - 1)
 	for _, e := range old {
 		if e.id == None {
 			continue
 		}
-		at := e.word.hash() >> x.shift
+		at := e.tag >> x.shift
 		for x.table[at].id != None {
 			at = (at + 1) & mask
 		}
@@ -139,14 +160,14 @@ func (x *Index[V]) resize(size int) {
 
 // Remove forgets a key and its value.
 func (x *Index[V]) Remove(id int32) {
-	mask := uint64(len(x.table) - 1)
-	hole := x.words[id].hash() >> x.shift
+	mask := uint32(len(x.table) - 1)
+	hole := x.words[id].tag() >> x.shift
 	for x.table[hole].id != id {
 		hole = (hole + 1) & mask
 	}
 	// Later entries move back into the hole, so that no probe stops short of them.
 	for at := (hole + 1) & mask; x.table[at].id != None; at = (at + 1) & mask {
-		if home := x.table[at].word.hash() >> x.shift; (at-home)&mask >= (at-hole)&mask {
+		if home := x.table[at].tag >> x.shift; (at-home)&mask >= (at-hole)&mask {
 			x.table[hole], hole = x.table[at], at
 		}
 	}
@@ -183,6 +204,10 @@ func (x *Index[V]) All() iter.Seq[int32] {
 
 // Decode adds a key's values, which have the given types, to the first vectors of a list.
 func (x *Index[V]) Decode(id int32, types []lang.Type, into []column.Vector) {
+	if w := x.words[id]; len(types) == 1 && byte(w.low) == 1 && into[0].Layout() == column.IntLayout {
+		into[0].Ints = append(into[0].Ints, int64(w.low>>8|w.high<<56))
+		return
+	}
 	var short [16]byte
 	key := short[:]
 	if w := x.words[id]; w.long() {

@@ -62,7 +62,7 @@ func Live(types []lang.Type) []int {
 // Read takes the keys of a batch in place of those before.
 func (k *Keys) Read(b *column.Batch) {
 	if cap(k.words) < b.Len() {
-		k.words = make([]word, b.Len(), 2*b.Len())
+		k.words = column.Grow(k.words[:0], b.Len())
 	}
 	k.words = k.words[:b.Len()]
 	if len(k.columns) == 0 {

@@ -30,15 +30,15 @@ func (s *Store) extend(n int) {
 	for i := range s.Columns {
 		switch v := &s.Columns[i]; v.Layout() {
 		case column.IntLayout:
-			v.Ints = append(v.Ints, make([]int64, n)...)
+			v.Ints = column.Extend(v.Ints, n)
 		case column.FloatLayout:
-			v.Floats = append(v.Floats, make([]float64, n)...)
+			v.Floats = column.Extend(v.Floats, n)
 		case column.TextLayout:
-			v.Texts = append(v.Texts, make([]string, n)...)
+			v.Texts = column.Extend(v.Texts, n)
 		}
 	}
-	s.Steps = append(s.Steps, make([]column.Step, n)...)
-	s.Ranks = append(s.Ranks, make([]int64, n)...)
+	s.Steps = column.Extend(s.Steps, n)
+	s.Ranks = column.Extend(s.Ranks, n)
 }
 
 // Put copies every row of a batch and returns their slots, which are lent until the next Put.
