@@ -30,7 +30,11 @@ func (s *Session) showTopics(ctx context.Context, ast *lang.Show) (*Report, erro
 	if s.options.Mode == Offline || s.options.Mode == Rehearsal {
 		return nil, nil
 	}
-	topics, err := kafka.Topics(ctx, contract.Endpoint{Address: ast.From.Text, Folder: s.moment.Folder})
+	cluster := contract.Endpoint{Address: ast.From.Text, Folder: s.moment.Folder, Options: map[string]string{}}
+	for _, option := range ast.Options {
+		cluster.Options[strings.ToLower(option.Name.Text)] = option.Value
+	}
+	topics, err := kafka.Topics(ctx, cluster)
 	if err != nil {
 		return nil, planner.CannotReach(lang.ErrorAt(ast.From, "%v", err))
 	}

@@ -123,8 +123,9 @@ type (
 	// Show lists What: "STREAMS", "TABLES", "VIEWS", "QUERIES", "FUNCTIONS", or "TOPICS" From an address.
 	Show struct {
 		Span
-		What string
-		From *Literal
+		What    string
+		From    *Literal
+		Options []Option
 	}
 	// Describe is DESCRIBE of a Name or an Address.
 	Describe struct {

@@ -41,6 +41,7 @@ func TestRedact(t *testing.T) {
 		"WITH (password 'no equals', token = ‘curly one’)":       "WITH (password '***', token = ***)",
 		"WITH (password = 'never closed":                         "WITH (password = '***",
 		"WITH (headers = 'X-Key: 1')":                            "WITH (headers = '***')",
+		"WITH (pasword = 'x', topic = 'y')":                      "WITH (pasword = '***', topic = 'y')",
 		"-- password = 'old'":                                    "-- password = '***'",
 	} {
 		if got := Redact(text); got != want {

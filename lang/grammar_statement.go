@@ -52,7 +52,7 @@ func (r *commandRule) build(p *parser) Statement {
 	case r.Drop != nil:
 		return &Drop{at, r.Drop.What, r.Drop.Name.get(), r.Drop.IfExists}
 	case r.Show != nil:
-		return &Show{at, r.Show.What, valueOf(r.Show.From)}
+		return &Show{at, r.Show.What, valueOf(r.Show.From), r.Show.Options.build()}
 	case r.Describe != nil:
 		return &Describe{at, valueOf(r.Describe.Name), valueOf(r.Describe.Address), r.Describe.Options.build()}
 	case r.Explain != nil && r.Explain.Insert != nil:
@@ -143,8 +143,9 @@ type dropRule struct {
 }
 
 type showRule struct {
-	What string         `parser:"@('STREAMS' | 'TABLES' | 'VIEWS' | 'QUERIES' | 'FUNCTIONS') | @'TOPICS'"`
-	From term[*Literal] `parser:"('FROM' @@)?"`
+	What    string         `parser:"@('STREAMS' | 'TABLES' | 'VIEWS' | 'QUERIES' | 'FUNCTIONS') | @'TOPICS'"`
+	From    term[*Literal] `parser:"('FROM' @@"`
+	Options *optionsRule   `parser:"  @@?)?"`
 }
 
 type describeRule struct {

@@ -27,6 +27,9 @@ var secretPatterns = sync.OnceValue(func() []*regexp.Regexp {
 	}, regexp.MustCompile)
 })
 
+// secretWords are the options that hold a secret even when they are misspelt.
+var secretWords = []string{"password", "registry_password", "secret", "token"}
+
 var secretOption = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + secretName + `|\bheaders?\b`)
 })
@@ -95,7 +98,7 @@ func secretOptionValues(text string) (values []byteRange) {
 			state = inName
 		case state == inName && source == "=":
 			state = inOtherValue
-		case state == inName && secretOption().MatchString(source):
+		case state == inName && (secretOption().MatchString(source) || len(similar(source, secretWords)) > 0):
 			state = afterSecretName
 		case state == afterSecretName && (source == "=" || source == "." || previous == "."):
 		case state == afterSecretName:

@@ -162,8 +162,8 @@ var statementTrees = []treeCase{
 		`[Advance{To:1000 Then:Update{Table:t Set:[Assignment{Column:a Value:1}, Assignment{Column:b Value:2}] Filter:c}}, Delete{Table:t Filter:a}]`},
 	{`ADVANCE TIME TO 5000; ADVANCE TIME BY 5 SECONDS`,
 		`[Advance{To:5000}, Advance{By:5s}]`},
-	{`INCLUDE 'app.cql'; DROP QUERY IF EXISTS q; SHOW STREAMS; SHOW TOPICS FROM 'kafka://h'; WHY q`,
-		`[Include{Path:'app.cql'}, Drop{What:QUERY Name:q IfExists}, Show{What:STREAMS}, Show{What:TOPICS From:'kafka://h'}, Why{Name:q}]`},
+	{`INCLUDE 'app.cql'; DROP QUERY IF EXISTS q; SHOW STREAMS; SHOW TOPICS FROM 'kafka://h' WITH (tls = true); WHY q`,
+		`[Include{Path:'app.cql'}, Drop{What:QUERY Name:q IfExists}, Show{What:STREAMS}, Show{What:TOPICS From:'kafka://h' Options:[Option{Name:tls Value:true}]}, Why{Name:q}]`},
 	{`DESCRIBE stream; DESC STREAM s; DESCRIBE 'a.csv' WITH (header = true); EXPLAIN q; EXPLAIN SELECT 1`,
 		`[Describe{Name:stream}, Describe{Name:s}, Describe{Address:'a.csv' Options:[Option{Name:header Value:true}]}, Explain{Name:q}, Explain{Query:Select{Items:[1]}}]`},
 }

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
@@ -28,6 +29,7 @@ func New(a plan.Aggregation, departure plan.Departure) (Accumulator, error) {
 	}
 	r := &runner{state: s}
 	r.sprinter, _ = s.(sprinter)
+	r.prefetcher, _ = s.(prefetcher)
 	return r, nil
 }
 
@@ -83,11 +85,23 @@ type sprinter interface {
 	sprint(program []Instruction, arg, out *column.Vector) int
 }
 
+// prefetcher loads a program's groups into the processor's cache. Those loads overlap, where the
+// program's own would wait in turn, since it branches on what they give.
+type prefetcher interface {
+	prefetch(program []Instruction) byte
+}
+
+// cachedGroups is about how many groups stay in that cache anyway.
+const cachedGroups = 1 << 14
+
 var null = lang.Value{Null: true}
 
 type runner struct {
-	state    state
-	sprinter sprinter
+	state      state
+	sprinter   sprinter
+	prefetcher prefetcher
+	// prefetched only keeps the compiler from dropping the loads.
+	prefetched byte
 	// These live here so that a call allocates nothing.
 	in       Input
 	saved    reader
@@ -100,6 +114,9 @@ type runner struct {
 
 func (r *runner) Run(program []Instruction, in Input, out *column.Vector) []Failure {
 	r.state.grow(in.Groups)
+	if r.prefetcher != nil && in.Groups > cachedGroups {
+		r.prefetched = r.prefetcher.prefetch(program)
+	}
 	r.in, r.failures = in, r.failures[:0]
 	nullable := in.Arg != nil && (len(in.Arg.Nulls) > 0 || in.Arg.Type.Kind == lang.Null)
 	sprints := r.sprinter != nil && !nullable && !r.damaged
@@ -163,6 +180,13 @@ func (g *groups[T]) grow(count int) {
 	if missing := count - len(*g); missing > 0 {
 		*g = column.Extend(*g, missing)
 	}
+}
+
+func (g *groups[T]) prefetch(program []Instruction) (seen byte) {
+	for _, step := range program {
+		seen += *(*byte)(unsafe.Pointer(&(*g)[step.Group]))
+	}
+	return seen
 }
 
 func (g *groups[T]) clear(group int32) {

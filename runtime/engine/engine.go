@@ -253,7 +253,8 @@ func (j *Job) finished() bool {
 // push gives a scan some rows, or nil, and says how far it has come.
 func (j *Job) push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
 	if j.keeper != nil {
-		j.keeper.record(scan, rows, p)
+		j.keeper.push(scan, rows, p)
+	} else {
+		j.graph.Push(scan, rows, p)
 	}
-	j.graph.Push(scan, rows, p)
 }

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
+	"time"
 
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/checkpoint"
@@ -13,16 +15,16 @@ import (
 const (
 	// smallSnapshot is the size below which a snapshot costs less than keeping a journal.
 	smallSnapshot = 256 << 10
-	// journalRowBytes is what a journal's row counts as at least: replaying it costs about as much as loading so many bytes.
-	journalRowBytes = 24
-	// journalShare is how many times its snapshot's size a journal may reach. It trades the cost of snapshots against that of a restart.
-	journalShare  = 2
-	journalBuffer = 1 << 20
+	// A snapshot is taken once the graph has worked workPerSnapshot times as long as the last one took,
+	// or sooner if that work, which a restart does again, is over longestReplay.
+	workPerSnapshot = 20
+	longestReplay   = 3 * time.Second
+	journalBuffer   = 1 << 20
 )
 
 // journal makes the cost of a checkpoint follow what has changed. The graph always gives the same
 // for the same input, so its state is a snapshot and the pushes since then. A new snapshot is taken
-// only when that is about as cheap as the journal has been.
+// only when it costs little beside the work since the last.
 //
 // An entry is two batches: the numbers of the scan, its Until and its Horizon; and its rows.
 type journal struct {
@@ -31,35 +33,37 @@ type journal struct {
 	writer *checkpoint.Writer
 	buffer []byte
 	coder  column.Coder
-	// weight measures the input since the snapshot, and recent that since the last checkpoint.
-	weight, recent int64
+	// stale is set by any push since the snapshot, which took so long to make or to load.
+	stale bool
+	took  time.Duration
+	// work is how long the pushes since the snapshot took, and recent those since the last checkpoint.
+	work, recent time.Duration
 }
 
-func (k *keeper) record(scan *plan.Node, rows *column.Batch, p operator.Progress) {
+// push is Job.push for a job that keeps its state.
+func (k *keeper) push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
 	k.changed = true
-	if rows == nil {
-		rows = &column.Batch{}
+	if j := &k.journal; j.writer != nil {
+		j.buffer = j.coder.Append(j.buffer, operator.Numbers(int64(k.numbers[scan]), p.Until, p.Horizon))
+		if j.buffer = j.coder.Append(j.buffer, cmp.Or(rows, &column.Batch{})); len(j.buffer) >= journalBuffer {
+			if err := j.flush(); err != nil {
+				k.job.abort(err)
+			}
+		}
 	}
-	if err := k.journal.add(operator.Numbers(int64(k.numbers[scan]), p.Until, p.Horizon), rows); err != nil {
-		k.job.abort(err)
-	}
+	k.journal.push(k.job.graph, scan, rows, p)
 }
 
-func (j *journal) add(head, rows *column.Batch) error {
-	before := len(j.buffer)
-	if j.writer != nil {
-		j.buffer = j.coder.Append(j.coder.Append(j.buffer, head), rows)
-	}
-	j.weigh(len(j.buffer)-before, rows)
-	if len(j.buffer) < journalBuffer {
-		return nil
-	}
-	return j.flush()
+func (j *journal) push(g *graph.Graph, scan *plan.Node, rows *column.Batch, p operator.Progress) {
+	start := time.Now()
+	g.Push(scan, rows, p)
+	took := time.Since(start)
+	j.stale, j.work, j.recent = true, j.work+took, j.recent+took
 }
 
-func (j *journal) weigh(bytes int, rows *column.Batch) {
-	weight := int64(max(bytes, journalRowBytes*max(rows.Len(), 1)))
-	j.weight, j.recent = j.weight+weight, j.recent+weight
+// allowedWork is how much work may lie between two snapshots.
+func (j *journal) allowedWork() time.Duration {
+	return min(workPerSnapshot*j.took, max(longestReplay, 2*j.took))
 }
 
 func (j *journal) flush() error {
@@ -81,11 +85,12 @@ func (j *journal) cut(store *checkpoint.Store, g *graph.Graph, finished bool) (s
 	j.recent = 0
 	switch {
 	case j.snapshot.Name == "":
-	case j.writer == nil && j.weight == 0:
+	case j.writer == nil && !j.stale:
 		return func() error { return nil }, nil
-	case j.writer != nil && j.weight < journalShare*j.snapshot.Size && !finished:
+	case j.writer != nil && j.work < j.allowedWork() && !finished:
 		return j.writer.Sync, j.flush()
 	}
+	start := time.Now()
 	snapshot, err := store.Create("snapshot")
 	if err != nil {
 		return nil, err
@@ -93,8 +98,8 @@ func (j *journal) cut(store *checkpoint.Store, g *graph.Graph, finished bool) (s
 	if err = errors.Join(j.close(), snapshot.Append(g.Save())); err != nil {
 		return nil, errors.Join(err, snapshot.Close())
 	}
-	j.snapshot, j.weight, j.buffer = snapshot.File, 0, j.buffer[:0]
-	if snapshot.Size > smallSnapshot && recent < journalShare*snapshot.Size {
+	*j = journal{snapshot: snapshot.File, buffer: j.buffer[:0], took: time.Since(start)}
+	if snapshot.Size > smallSnapshot && recent < j.allowedWork() {
 		j.writer, err = store.Create("journal")
 	}
 	return func() error { return errors.Join(snapshot.Sync(), snapshot.Close()) }, err
@@ -113,20 +118,18 @@ func (j *journal) close() error {
 func (j *journal) replay(entries []byte, g *graph.Graph, scans map[int][]*plan.Node) (err error) {
 	var head, rows column.Batch
 	for len(entries) > 0 {
-		size := len(entries)
 		if entries, err = j.coder.Decode(entries, &head); err == nil {
 			entries, err = j.coder.Decode(entries, &rows)
 		}
 		if err != nil {
 			return err
 		}
-		j.weigh(size-len(entries), &rows)
 		numbers, pushed := operator.NumbersOf(&head), &rows
 		if rows.Len() == 0 {
 			pushed = nil
 		}
 		for _, scan := range scans[int(numbers[0])] {
-			g.Push(scan, pushed, operator.Progress{Until: numbers[1], Horizon: numbers[2]})
+			j.push(g, scan, pushed, operator.Progress{Until: numbers[1], Horizon: numbers[2]})
 		}
 	}
 	j.recent = 0

@@ -69,6 +69,7 @@ func (k *keeper) restore(firstAttempt bool) error {
 
 func (k *keeper) restorePart(part *checkpoint.Part, numbers map[*plan.Node]int) error {
 	j := k.job
+	start := time.Now()
 	snapshot, err := k.Store.Read(part.Snapshot)
 	if err != nil {
 		return err
@@ -80,6 +81,7 @@ func (k *keeper) restorePart(part *checkpoint.Part, numbers map[*plan.Node]int) 
 	if err := j.graph.Load(snapshot, numbers); err != nil {
 		return k.Store.Damaged(part.Snapshot.Name, err)
 	}
+	k.journal.took = time.Since(start)
 	byNumber := map[int][]*plan.Node{}
 	for n, number := range numbers {
 		byNumber[number] = append(byNumber[number], n)

@@ -93,6 +93,10 @@ func (g *grouper) take(b *column.Batch, from, to int, out *Output) {
 	g.groups.AddAll(g.keys, from, g.ids)
 	groups := g.groups.Values
 	for i, id := range g.ids {
+		if g.pulse && int(id) <= len(g.touched) {
+			// A pulse's groups are numbered as they are touched, and need no count, so most rows need not load theirs.
+			continue
+		}
 		if !groups[id].touched {
 			g.touch(id, b.Ranks[from+i], out)
 		}
