@@ -30,7 +30,7 @@ func newApp(t *testing.T, lines int) *app {
 
 const (
 	streaming = declareFile + " LATENESS 0 SECONDS;"
-	sums      = "INSERT INTO 'sums.csv' SELECT ts % 30000 AS k, SUM(v) AS total FROM s [TUMBLE 50 SECONDS] GROUP BY 1;"
+	sums      = "INSERT INTO 'sums.csv' SELECT ts % 60000 AS k, SUM(v) AS total FROM s [TUMBLE 70 SECONDS] GROUP BY 1;"
 	peaks     = "INSERT INTO 'peaks.jsonl' SELECT k, MAX(v) AS peak FROM s [HOP 20 SECONDS SLIDE 10 SECONDS] GROUP BY k;"
 	counts    = "INSERT INTO 'counts.jsonl' SELECT COUNT(*) AS n FROM s [TUMBLE 10 SECONDS] WHERE v > 10;"
 )

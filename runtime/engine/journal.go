@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"time"
 
@@ -18,8 +17,8 @@ const (
 	// A snapshot is taken once the graph has worked workPerSnapshot times as long as the last one took,
 	// or sooner if that work, which a restart does again, is over longestReplay.
 	workPerSnapshot = 20
+	shortestReplay  = 200 * time.Millisecond
 	longestReplay   = 3 * time.Second
-	journalBuffer   = 1 << 20
 )
 
 // journal makes the cost of a checkpoint follow what has changed. The graph always gives the same
@@ -31,8 +30,7 @@ type journal struct {
 	snapshot checkpoint.File
 	// writer is nil while no journal is kept.
 	writer *checkpoint.Writer
-	buffer []byte
-	coder  column.Coder
+	scribe *scribe
 	// stale is set by any push since the snapshot, which took so long to make or to load.
 	stale bool
 	took  time.Duration
@@ -42,16 +40,17 @@ type journal struct {
 
 // push is Job.push for a job that keeps its state.
 func (k *keeper) push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
-	k.changed = true
-	if j := &k.journal; j.writer != nil {
-		j.buffer = j.coder.Append(j.buffer, operator.Numbers(int64(k.numbers[scan]), p.Until, p.Horizon))
-		if j.buffer = j.coder.Append(j.buffer, cmp.Or(rows, &column.Batch{})); len(j.buffer) >= journalBuffer {
-			if err := j.flush(); err != nil {
-				k.job.abort(err)
-			}
-		}
+	if k.changed = true; k.journal.writer != nil {
+		k.journal.add(scan, operator.Numbers(int64(k.numbers[scan]), p.Until, p.Horizon), rows)
 	}
 	k.journal.push(k.job.graph, scan, rows, p)
+}
+
+func (j *journal) add(scan *plan.Node, head, rows *column.Batch) {
+	if j.scribe == nil {
+		j.scribe = newScribe(j.writer)
+	}
+	j.scribe.add(scan, head, rows)
 }
 
 func (j *journal) push(g *graph.Graph, scan *plan.Node, rows *column.Batch, p operator.Progress) {
@@ -63,13 +62,17 @@ func (j *journal) push(g *graph.Graph, scan *plan.Node, rows *column.Batch, p op
 
 // allowedWork is how much work may lie between two snapshots.
 func (j *journal) allowedWork() time.Duration {
-	return min(workPerSnapshot*j.took, max(longestReplay, 2*j.took))
+	return min(max(workPerSnapshot*j.took, shortestReplay), max(longestReplay, 2*j.took))
 }
 
+// flush returns once all entries are in the file.
 func (j *journal) flush() error {
-	entries := j.buffer
-	j.buffer = j.buffer[:0]
-	return j.writer.Append(entries)
+	if j.scribe == nil {
+		return nil
+	}
+	err := j.scribe.finish()
+	j.scribe = nil
+	return err
 }
 
 func (j *journal) file() checkpoint.File {
@@ -98,7 +101,7 @@ func (j *journal) cut(store *checkpoint.Store, g *graph.Graph, finished bool) (s
 	if err = errors.Join(j.close(), snapshot.Append(g.Save())); err != nil {
 		return nil, errors.Join(err, snapshot.Close())
 	}
-	*j = journal{snapshot: snapshot.File, buffer: j.buffer[:0], took: time.Since(start)}
+	*j = journal{snapshot: snapshot.File, took: time.Since(start)}
 	if snapshot.Size > smallSnapshot && recent < j.allowedWork() {
 		j.writer, err = store.Create("journal")
 	}
@@ -109,17 +112,18 @@ func (j *journal) close() error {
 	if j.writer == nil {
 		return nil
 	}
-	writer := j.writer
+	err := errors.Join(j.flush(), j.writer.Close())
 	j.writer = nil
-	return writer.Close()
+	return err
 }
 
 // replay pushes a journal's entries into the scans that have taken up those of its snapshot.
 func (j *journal) replay(entries []byte, g *graph.Graph, scans map[int][]*plan.Node) (err error) {
+	var coder column.Coder
 	var head, rows column.Batch
 	for len(entries) > 0 {
-		if entries, err = j.coder.Decode(entries, &head); err == nil {
-			entries, err = j.coder.Decode(entries, &rows)
+		if entries, err = coder.Decode(entries, &head); err == nil {
+			entries, err = coder.Decode(entries, &rows)
 		}
 		if err != nil {
 			return err
