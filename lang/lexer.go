@@ -208,7 +208,7 @@ func strayCharacter(at Span) *Diagnostic {
 	case '@':
 		d.Hint = "Java and cartridge functions are not available; a name with @ in it needs backticks"
 	case '\\':
-		d.Hint = "a backslash escapes nothing; write '' for a quote inside a string"
+		d.Hint = "a backslash escapes nothing; write '' for a quote inside a string. Commands such as \\help work only in the REPL on a terminal"
 	case '!':
 		d.Hint = "write NOT to negate a condition"
 	case '–', '—', '−':

@@ -124,21 +124,46 @@ func (q question) scalar(ast *lang.Subquery) *plan.Expr {
 	if len(q.answer.fields) != 1 {
 		fail(lang.ErrorAt(ast, "a subquery that stands for a value has one column, and this has %d", len(q.answer.fields)))
 	}
-	b, valueAt := q.asker.builder, 0
-	if !q.answer.single {
-		value := q.answer.node.Column(0)
-		g := grouping{calls: []plan.Aggregation{{Function: "MIN", Arg: value, Type: value.Type}, countRows}}
-		q.answer.correlation = slices.Clone(q.answer.correlation)
-		for i, key := range q.answer.correlation {
-			g.keys = append(g.keys, key.right)
-			q.answer.correlation[i].right = plan.ColumnAt(i, key.right.Type)
+	b := q.asker.builder
+	// The answer becomes its keys, the operands of its value, and how many rows it has.
+	rows, keys, operands, formula := q.answer.apart()
+	if q.answer.single {
+		rows = b.project(rows, slices.Concat(keys, operands, []*plan.Expr{plan.Integer(1)}))
+	} else {
+		g := grouping{keys: keys}
+		for _, operand := range operands {
+			g.calls = append(g.calls, plan.Aggregation{Function: "MIN", Arg: operand, Type: operand.Type})
 		}
-		q.answer.node, valueAt = b.aggregate(q.answer.node, g), len(g.keys)
+		g.calls = append(g.calls, countRows)
+		rows = b.aggregate(rows, g)
 	}
-	value := q.column(valueAt)
-	if !q.answer.single {
-		value = call("CASE", call(">", q.column(valueAt+1), plan.Integer(1)), function.Failure("a subquery gave more than one row", value.Type), value)
+	q.answer.node, q.answer.correlation = rows, slices.Clone(q.answer.correlation)
+	for i := range keys {
+		q.answer.correlation[i].right = rows.Column(i)
 	}
-	q.asker.node = b.leftJoin(q.asker.node, q.answer.node, q.matching(nil), q.lookup)
+	count := q.column(len(rows.Columns) - 1)
+	value := call("CASE", call(plan.FuncEqual, count, plan.Integer(1)), shift(formula, len(q.asker.node.Columns)+len(keys)),
+		call("IS NULL", count), plan.NullOf(formula.Type), function.Failure("a subquery gave more than one row", formula.Type))
+	q.asker.node = b.leftJoin(q.asker.node, rows, q.matching(nil), q.lookup)
 	return value
+}
+
+// apart splits a result's first column into operands and a formula over them. A computation that can
+// fail goes into the formula, so that it fails only for an outer row that needs its value.
+func (r result) apart() (rows *plan.Node, keys, operands []*plan.Expr, formula *plan.Expr) {
+	rows, columns := r.node, columnsOf(r.node, 0, len(r.node.Columns))
+	if last, ok := rows.Op.(*plan.Project); ok && !rows.Shared && function.CanFail(last.Exprs[0]) && !readsTime(last.Exprs...) {
+		rows, columns = rows.Inputs[0], last.Exprs
+	}
+	for _, key := range r.correlation {
+		keys = append(keys, columns[key.right.Column])
+	}
+	formula = columns[0].Rewrite(func(e *plan.Expr) *plan.Expr {
+		if e.Kind != plan.ColumnExpr {
+			return nil
+		}
+		operands = append(operands, e)
+		return plan.ColumnAt(len(operands)-1, e.Type)
+	})
+	return rows, keys, operands, formula
 }
