@@ -2,6 +2,8 @@
 // docs/state.md describes the format; the tags here are its field names.
 package checkpoint
 
+import "slices"
+
 // Checkpoint is one atomic cut through a job.
 type Checkpoint struct {
 	// Application names the job to brokers.
@@ -66,6 +68,9 @@ type Scan struct {
 	// bad rows and the first Given good ones are then passed over.
 	Sorted bool  `cbor:"sorted"`
 	Given  int64 `cbor:"given"`
+	// Repeats says that another cohort reports the source's bad rows, and DeadLetter is the key of where they go.
+	Repeats    bool   `cbor:"repeats"`
+	DeadLetter string `cbor:"dead_letter"`
 
 	Until      int64       `cbor:"until"`
 	Horizon    int64       `cbor:"horizon"`
@@ -114,6 +119,11 @@ type Block struct {
 	Offset int64
 	Size   int
 	Sum    uint32
+}
+
+// Extends reports whether some part has more of a file, which an addition to it would overwrite.
+func (c *Checkpoint) Extends(f File) bool {
+	return slices.ContainsFunc(c.files(), func(other File) bool { return other.Name == f.Name && other.Size > f.Size })
 }
 
 // files lists the names that a checkpoint refers to.

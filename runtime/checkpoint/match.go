@@ -41,10 +41,22 @@ type Match struct {
 
 // Abandons reports whether every query that wrote to a sink has been reset.
 func (m Match) Abandons(sink string) bool {
-	writes := func(q Query) bool { return q.Sink == sink }
 	return slices.Contains(m.resetSinks, sink) &&
-		!slices.ContainsFunc(m.Verdicts, func(v Verdict) bool { return v.Fate == Kept && writes(*v.Saved) }) &&
-		!slices.ContainsFunc(m.Aside, func(part Part) bool { return slices.ContainsFunc(part.Queries, writes) })
+		!slices.ContainsFunc(m.Verdicts, func(v Verdict) bool { return v.Fate == Kept && slices.Contains(v.Part.sinksOf(v.Saved), sink) }) &&
+		!slices.ContainsFunc(m.Aside, func(part Part) bool {
+			return slices.ContainsFunc(part.Queries, func(q Query) bool { return slices.Contains(part.sinksOf(&q), sink) })
+		})
+}
+
+// sinksOf returns the keys of a query's destination and of its sources' dead letters.
+func (p *Part) sinksOf(q *Query) []string {
+	sinks := []string{q.Sink}
+	for _, number := range q.Nodes {
+		if key := p.Scans[number].DeadLetter; key != "" {
+			sinks = append(sinks, key)
+		}
+	}
+	return sinks
 }
 
 // Fit finds each output's state: first by what it computes and its name, and then by what it computes
@@ -77,7 +89,7 @@ func (c *Checkpoint) Fit(outputs []*plan.Output, reset []string) (Match, error) 
 	}
 	saved = slices.DeleteFunc(saved, func(v Verdict) bool {
 		if isReset(v.Saved.Name) {
-			m.resetSinks = append(m.resetSinks, v.Saved.Sink)
+			m.resetSinks = append(m.resetSinks, v.Part.sinksOf(v.Saved)...)
 		}
 		return isReset(v.Saved.Name)
 	})
@@ -89,7 +101,7 @@ func (c *Checkpoint) Fit(outputs []*plan.Output, reset []string) (Match, error) 
 		case v.Saved == nil:
 			v.Fate = New
 		case isReset(output.Name):
-			m.resetSinks, *v = append(m.resetSinks, v.Saved.Sink), Verdict{Fate: New}
+			m.resetSinks, *v = append(m.resetSinks, v.Part.sinksOf(v.Saved)...), Verdict{Fate: New}
 		}
 		v.Query = output.Name
 	}
@@ -135,6 +147,10 @@ func (p *Part) AppendOnly(parts []Part, wanted func(*Query) bool) []Part {
 // withoutBrokenTrials deals with withheld results, which only the very same queries can go on with.
 // If none has been sent, starting again loses nothing.
 func (m Match) withoutBrokenTrials(c *Checkpoint, outputs int) (Match, error) {
+	// Such a script does not run. Its files may already have the old query's header.
+	if slices.ContainsFunc(m.Verdicts, func(v Verdict) bool { return v.Fate == Incompatible }) {
+		return m, nil
+	}
 	for p := range c.Parts {
 		part := &c.Parts[p]
 		if part.Trial == nil || m.Continues(part) {
@@ -146,20 +162,22 @@ func (m Match) withoutBrokenTrials(c *Checkpoint, outputs int) (Match, error) {
 			return m, fmt.Errorf("the last run stopped while it wrote the results of %d queries, and the script now has others (%d in all); let the old script finish first, or reset them all",
 				len(part.Queries), outputs)
 		}
-		m.Aside = slices.DeleteFunc(m.Aside, func(aside Part) bool { return aside.Trial == part.Trial })
+		m.Aside = slices.DeleteFunc(m.Aside, func(aside Part) bool {
+			if aside.Trial != part.Trial {
+				return false
+			}
+			for _, q := range aside.Queries {
+				m.resetSinks = append(m.resetSinks, q.Sink)
+			}
+			return true
+		})
 		for i, v := range m.Verdicts {
-			if v.Part == part || v.Fate == Incompatible && !m.setsAside(v.Query) {
+			if v.Part == part {
 				m.Verdicts[i] = Verdict{Query: v.Query, Fate: New}
 			}
 		}
 	}
 	return m, nil
-}
-
-func (m Match) setsAside(name string) bool {
-	return slices.ContainsFunc(m.Aside, func(part Part) bool {
-		return slices.ContainsFunc(part.Queries, func(q Query) bool { return strings.EqualFold(q.Name, name) })
-	})
 }
 
 // Continues reports whether the script has exactly a part's queries, in their order.

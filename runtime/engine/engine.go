@@ -112,7 +112,10 @@ func (j *Job) prepare(mayTrust bool) (err error) {
 			return err
 		}
 	}
-	return j.planOutlets()
+	if err = j.planOutlets(); err == nil && j.keeper != nil {
+		j.keeper.followMovedFiles()
+	}
+	return err
 }
 
 // BadRows returns how many bad rows there have been.
@@ -149,16 +152,11 @@ func (j *Job) attempt(stopped context.Context) error {
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	defer abort(nil)
-	// Sources come first, so that a wrong one leaves every destination untouched.
-	for _, in := range j.inputs {
-		if err := in.open(ctx, &readers); err != nil {
-			return err
-		}
-	}
-	for _, o := range j.outlets {
-		if err := o.open(stopped); err != nil {
-			return err
-		}
+	if err := j.open(ctx, stopped, &readers); stopped.Err() != nil && errors.Is(err, stopped.Err()) {
+		// A signal gives the context a cause of its own, which connectors need not pass on.
+		return nil
+	} else if err != nil {
+		return err
 	}
 	j.graph.Start()
 	defer j.abandonWhenDone(ctx, stopped)()
@@ -178,6 +176,21 @@ func (j *Job) attempt(stopped context.Context) error {
 	fault := j.fault
 	j.fault = nil
 	return fault
+}
+
+// open starts the sources first, so that a wrong one leaves every destination untouched.
+func (j *Job) open(ctx, stopped context.Context, readers *sync.WaitGroup) error {
+	for _, in := range j.inputs {
+		if err := in.open(ctx, readers); err != nil {
+			return err
+		}
+	}
+	for _, o := range j.outlets {
+		if err := o.open(stopped); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // abandonWhenDone cuts the graph's work short when an attempt is over, until the result is called.

@@ -40,6 +40,10 @@ type keeper struct {
 	running checkpoint.Part
 	aside   []checkpoint.Part
 
+	// scans has what was restored for each input, and repeats the inputs whose source an older cohort reads too.
+	scans   map[*input]checkpoint.Scan
+	repeats map[*input]bool
+
 	changed bool
 	cuts    int
 	due     time.Time
@@ -48,8 +52,11 @@ type keeper struct {
 }
 
 func newKeeper(j *Job) *keeper {
-	k := &keeper{State: j.config.State, job: j, numbers: map[*plan.Node]int{}, sinks: map[string][]byte{}}
+	k := &keeper{State: j.config.State, job: j, numbers: map[*plan.Node]int{}, sinks: map[string][]byte{},
+		scans: map[*input]checkpoint.Scan{}, repeats: map[*input]bool{}}
 	maps.Copy(k.sinks, k.Store.Last.Sinks)
+	// A sink whose queries were all reset starts afresh, now or later, and so will not take over a file unasked.
+	maps.DeleteFunc(k.sinks, func(key string, _ []byte) bool { return k.Match.Abandons(key) })
 	k.aside = k.Match.Aside
 	for number, n := range j.config.Plan.Nodes {
 		k.numbers[n] = number
@@ -57,13 +64,9 @@ func newKeeper(j *Job) *keeper {
 	return k
 }
 
-// recoveryOf tells a sink where it stands. One whose queries were all reset starts afresh, and so will not take over a file unasked.
+// recoveryOf tells a sink where it stands.
 func (k *keeper) recoveryOf(o *outlet) contract.Recovery {
-	recovery := contract.Recovery{Application: k.Store.Last.Application, Saved: k.sinks[o.key], Disk: k.Store.Disk}
-	if k.Match.Abandons(o.key) {
-		recovery.Saved = nil
-	}
-	return recovery
+	return contract.Recovery{Application: k.Store.Last.Application, Saved: k.sinks[o.key], Disk: k.Store.Disk}
 }
 
 func (k *keeper) checkpointNow() {
@@ -194,13 +197,12 @@ func (k *keeper) write(c *checkpoint.Checkpoint, toSync func() error, answers ma
 }
 
 // acknowledgements returns what tells the brokers how far the job now is. Where several cohorts
-// read one source, the first speaks for all.
+// read one source, the one that reports its bad rows speaks for all.
 func (k *keeper) acknowledgements() func() {
 	marks := map[contract.Acknowledger][]byte{}
-	seen := map[*plan.Source]bool{}
 	for _, in := range k.job.inputs {
-		if reader, ok := in.reader.(contract.Acknowledger); ok && in.mark != nil && !seen[in.source] && (!in.sorted || in.ended) {
-			marks[reader], seen[in.source] = in.mark(), true
+		if reader, ok := in.reader.(contract.Acknowledger); ok && in.mark != nil && !k.repeats[in] && (!in.sorted || in.ended) {
+			marks[reader] = in.mark()
 		}
 	}
 	return func() {
@@ -255,7 +257,8 @@ func (k *keeper) queryOf(output *plan.Output, r *results) checkpoint.Query {
 
 func (l *lane) save() checkpoint.Scan {
 	saved := checkpoint.Scan{Ended: l.ended, Sorted: l.sorted && l.job.trial == nil, Given: l.given,
-		Until: l.progress.Until, Horizon: l.progress.Horizon, Newest: l.newest, Loading: l.loading, Waiting: l.waiting.Save()}
+		Until: l.progress.Until, Horizon: l.progress.Horizon, Newest: l.newest, Loading: l.loading, Waiting: l.waiting.Save(),
+		Repeats: l.job.keeper.repeats[l.input], DeadLetter: l.deadLetterKey()}
 	if l.mark != nil {
 		saved.Mark = l.mark()
 	}
@@ -263,6 +266,16 @@ func (l *lane) save() checkpoint.Scan {
 		saved.Partitions = append(saved.Partitions, checkpoint.Partition{Time: part.time, ReadAt: max(part.readAt.UnixMilli(), 0)})
 	}
 	return saved
+}
+
+func (l *lane) deadLetterKey() string {
+	letters := l.job.faults.deadLetters[l.scan.Op.(*plan.Scan).Source]
+	for _, o := range l.job.outlets {
+		if slices.Contains(o.results, letters) {
+			return o.key
+		}
+	}
+	return ""
 }
 
 func (k *keeper) saveTrial() *checkpoint.Trial {

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir-cql/weir/planner/plan"
@@ -40,6 +43,7 @@ func (k *keeper) restore(firstAttempt bool) error {
 	}
 	if !firstAttempt {
 		k.Match.Verdicts = make([]checkpoint.Verdict, len(k.Match.Verdicts))
+		clear(k.scans)
 		err := k.journal.close()
 		k.journal = journal{}
 		return err
@@ -64,7 +68,67 @@ func (k *keeper) restore(firstAttempt bool) error {
 			return err
 		}
 	}
+	k.chooseReporters()
 	return k.restoreTrial()
+}
+
+// chooseReporters picks, of the cohorts that read one source, the one that writes its dead letters: the one that had
+// that task, or else the furthest. Another also does only if it alone can find rows to be late, so that those are not lost.
+func (k *keeper) chooseReporters() {
+	seniority := func(in *input) int {
+		if saved, kept := k.scans[in]; !kept {
+			return 0
+		} else if saved.Repeats {
+			return 1
+		}
+		return 2
+	}
+	inputs, reporters := slices.Clone(k.job.inputs), map[*plan.Source]*input{}
+	slices.SortStableFunc(inputs, func(a, b *input) int {
+		return cmp.Or(cmp.Compare(seniority(b), seniority(a)), cmp.Compare(b.given, a.given))
+	})
+	for _, in := range inputs {
+		reporter := reporters[in.source]
+		if k.repeats[in] = reporter != nil; reporter == nil {
+			reporters[in.source] = in
+		} else if reporter.findsLateRows() || !in.findsLateRows() {
+			unlettered := *in.source
+			unlettered.DeadLetter, in.source = nil, &unlettered
+		}
+	}
+}
+
+func (in *input) findsLateRows() bool {
+	return slices.ContainsFunc(in.lanes, func(l *lane) bool { return l.mode == reordered && l.ownTime && l.lateness != column.Forever })
+}
+
+// followMovedFiles gives the files of kept queries their saved state when their keys have changed, as they do
+// when the state folder alone is moved. Taken for new, they would be overwritten. Each sink checks that it is the same.
+func (k *keeper) followMovedFiles() {
+	j, keys := k.job, map[string]string{}
+	for i, v := range k.Match.Verdicts {
+		if v.Fate == checkpoint.Kept {
+			keys[v.Saved.Sink] = j.results[i].outlet.key
+		}
+	}
+	for in, saved := range k.scans {
+		// A fingerprint does not cover this address, which may now be another.
+		if key := in.lanes[0].deadLetterKey(); !strings.Contains(key+saved.DeadLetter, "://") && path.Base(key) == path.Base(saved.DeadLetter) {
+			keys[saved.DeadLetter] = key
+		}
+	}
+	moved := map[string][]byte{}
+	for old, key := range keys {
+		if state, saved := k.sinks[old]; saved && old != key {
+			moved[key] = state
+			delete(k.sinks, old)
+		}
+	}
+	if maps.Copy(k.sinks, moved); j.trial != nil {
+		for _, w := range j.trial.withheld {
+			w.sink = cmp.Or(keys[w.sink], w.sink)
+		}
+	}
 }
 
 func (k *keeper) restorePart(part *checkpoint.Part, numbers map[*plan.Node]int) error {
@@ -98,7 +162,7 @@ func (k *keeper) restorePart(part *checkpoint.Part, numbers map[*plan.Node]int) 
 		}
 	}
 	j.graph.Doubt(doubtful)
-	if err := k.restoreScans(part, numbers); err != nil || !maps.Equal(numbers, k.numbers) {
+	if err := k.restoreScans(part, numbers); err != nil || !maps.Equal(numbers, k.numbers) || k.Store.Last.Extends(part.Journal) {
 		return err
 	}
 	// The plan is the one that saved the part, so its files go on.
@@ -112,6 +176,7 @@ func (k *keeper) restoreScans(part *checkpoint.Part, numbers map[*plan.Node]int)
 	for _, l := range k.job.lanes {
 		if number, saved := numbers[l.scan]; saved {
 			err = errors.Join(err, l.restore(part.Scans[number]))
+			k.scans[l.input] = part.Scans[number]
 		}
 	}
 	for _, scan := range k.job.faults.scans {
