@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -39,27 +41,47 @@ func (s *State) disk() contract.Disk {
 }
 
 // fit finds the saved state of each output.
-func fit(store *checkpoint.Store, outputs []*plan.Output, reset []string) (checkpoint.Match, error) {
+func (s *Session) fit(store *checkpoint.Store, outputs []*plan.Output) (checkpoint.Match, error) {
 	for _, output := range outputs {
 		var err error
 		if output.Fingerprint, err = planner.Fingerprint(output); err != nil {
 			return checkpoint.Match{}, err
 		}
 	}
-	return store.Last.Fit(outputs, reset)
+	return store.Last.Fit(outputs, s.options.State.Reset, csvWriters(outputs))
+}
+
+// csvWriters groups the outputs that go to each CSV file, where the place of a query's cells depends on the other queries.
+func csvWriters(outputs []*plan.Output) [][]int {
+	writers := map[string][]int{}
+	for i, output := range outputs {
+		to := output.Destination
+		if to == nil || to.Address == "-" || onBroker(to) {
+			continue
+		}
+		name := strings.ToLower(to.Address)
+		if ending := filepath.Ext(name); slices.Contains([]string{".gz", ".zst", ".zstd"}, ending) {
+			name = strings.TrimSuffix(name, ending)
+		}
+		if format := strings.ToLower(cmp.Or(to.Options["format"], strings.TrimPrefix(filepath.Ext(name), "."))); format == "csv" || format == "tsv" {
+			path := absolute(to.Folder, to.Address)
+			writers[path] = append(writers[path], i)
+		}
+	}
+	return slices.Collect(maps.Values(writers))
 }
 
 func incompatibility(match checkpoint.Match) error {
 	var names, flags []string
 	for _, v := range match.Verdicts {
-		if v.Fate == checkpoint.Incompatible {
+		if v.Fate == checkpoint.Incompatible && !slices.Contains(names, v.Query) {
 			names, flags = append(names, v.Query), append(flags, "--reset "+shellWord(v.Query))
 		}
 	}
 	if len(names) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the saved state of %s is incompatible, since the query or something that it reads has changed; undo the change, or drop that state with %s",
+	return fmt.Errorf("the saved state of %s is incompatible, since the query, something that it reads or the queries that share its CSV file have changed; undo the change, or drop that state with %s",
 		strings.Join(names, ", "), strings.Join(flags, " "))
 }
 
@@ -84,7 +106,7 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	if options.Stepwise {
 		state.Every = 0
 	}
-	if state.Match, err = fit(store, outputs, options.Reset); err == nil {
+	if state.Match, err = s.fit(store, outputs); err == nil {
 		err = incompatibility(state.Match)
 	}
 	if err != nil {
@@ -110,7 +132,7 @@ func (s *Session) CheckState(queries ...*Query) (*Report, error) {
 		return nil, err
 	}
 	outputs := outputsOf(queries)
-	match, err := fit(store, outputs, s.options.State.Reset)
+	match, err := s.fit(store, outputs)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir-cql/weir/runtime/checkpoint"
 	"github.com/weir-cql/weir/runtime/column"
 )
 
@@ -104,7 +105,39 @@ func TestAStoppedQueryLeavesTheSharedJournalAlone(t *testing.T) {
 		t.Fatal("nothing was stopped")
 	}
 	a.disk.restart(t)
+	saved := func() *checkpoint.Checkpoint {
+		store, err := checkpoint.Inspect(a.state().Folder, checkpoint.RealDisk{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return store.Last
+	}
+	before := saved()
 	a.crash(streaming+sums, 5)
+	// A file gives the same entries again, but a live source would not.
+	if stopped := before.Parts[1].Journal; before.Extends(stopped) && saved().Parts[0].Journal.Name == stopped.Name {
+		t.Errorf("%s was written over", stopped.Name)
+	}
 	a.finish(streaming + sums + other)
 	a.matches(streaming+sums+other, "sums.csv", "other.csv")
+}
+
+func TestTheQueriesOfOneCSVFileCannotChange(t *testing.T) {
+	a := newApp(t, 200_000)
+	other := strings.Replace(peaks, "peaks.jsonl", "sums.csv", 1)
+	a.crash(streaming+sums+other, 6)
+	for _, queries := range []string{other + sums, sums, sums + other + strings.Replace(counts, "counts.jsonl", "sums.csv", 1)} {
+		a.refuses(streaming+queries, "--reset sums.csv")
+	}
+	a.finish(streaming + counts + sums + other)
+	a.matches(streaming+sums+other, "sums.csv")
+}
+
+func TestTheLastOffsetsReachTheGroup(t *testing.T) {
+	broker, topic := newTopic(t)
+	kcat(t, manyLines(100), "-P", "-b", broker, "-t", topic, "-p", "0")
+	newApp(t, 1).finish("CREATE STREAM s FROM 'kafka://" + broker + "/" + topic + "' TIMESTAMP BY ts WITH (stop = 'latest', durable = '" + topic + "');" + counts)
+	if unread := kcat(t, nil, "-C", "-b", broker, "-t", topic, "-o", "stored", "-e", "-X", "group.id="+topic, "-X", "auto.offset.reset=earliest"); unread != "" {
+		t.Errorf("the group lags by %d rows", strings.Count(unread, "\n"))
+	}
 }

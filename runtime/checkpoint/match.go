@@ -61,7 +61,8 @@ func (p *Part) sinksOf(q *Query) []string {
 
 // Fit finds each output's state: first by what it computes and its name, and then by what it computes
 // alone, since the names of bare queries shift. The state of the queries named in reset is dropped.
-func (c *Checkpoint) Fit(outputs []*plan.Output, reset []string) (Match, error) {
+// Each of tables lists the outputs that write to one file whose columns they fix together.
+func (c *Checkpoint) Fit(outputs []*plan.Output, reset []string, tables [][]int) (Match, error) {
 	var saved []Verdict
 	for p := range c.Parts {
 		for q := range c.Parts[p].Queries {
@@ -105,12 +106,39 @@ func (c *Checkpoint) Fit(outputs []*plan.Output, reset []string) (Match, error) 
 		}
 		v.Query = output.Name
 	}
+	for _, writers := range tables {
+		if !m.keepsWriters(writers) {
+			for _, i := range writers {
+				m.Verdicts[i] = Verdict{Query: outputs[i].Name, Fate: Incompatible}
+			}
+		}
+	}
 	for p := range c.Parts {
 		m.Aside = c.Parts[p].AppendOnly(m.Aside, func(q *Query) bool {
 			return slices.ContainsFunc(saved, func(v Verdict) bool { return v.Saved == q })
 		})
 	}
 	return m.withoutBrokenTrials(c, len(outputs))
+}
+
+// keepsWriters reports whether some outputs are the very queries that wrote to their file, in the same order, or all start afresh.
+func (m Match) keepsWriters(writers []int) bool {
+	at := slices.IndexFunc(writers, func(i int) bool { return m.Verdicts[i].Fate == Kept })
+	if at < 0 {
+		return true
+	}
+	kept := m.Verdicts[writers[at]]
+	// A test prints all results, under no key.
+	if kept.Saved.Sink == "" {
+		return true
+	}
+	var before []*Query
+	for q := range kept.Part.Queries {
+		if query := &kept.Part.Queries[q]; query.Sink == kept.Saved.Sink {
+			before = append(before, query)
+		}
+	}
+	return slices.EqualFunc(writers, before, func(i int, q *Query) bool { return m.Verdicts[i].Saved == q })
 }
 
 // Keeps counts the queries whose state a reset leaves.

@@ -44,6 +44,8 @@ type keeper struct {
 	scans   map[*input]checkpoint.Scan
 	repeats map[*input]bool
 
+	readers []contract.Reader
+
 	changed bool
 	cuts    int
 	due     time.Time
@@ -113,6 +115,10 @@ func (k *keeper) end(clean bool) {
 
 func (k *keeper) close() error {
 	k.wait()
+	for _, reader := range k.readers {
+		// All that was wanted has been read, so a failure to close loses nothing.
+		_ = reader.Close()
+	}
 	err := k.journal.close()
 	if k.spool != nil {
 		err = errors.Join(err, k.spool.Close())
@@ -305,4 +311,31 @@ func (k *keeper) setAside(outputs []*plan.Output) {
 	k.aside = k.running.AppendOnly(slices.Clone(k.aside), func(q *checkpoint.Query) bool {
 		return slices.ContainsFunc(outputs, func(o *plan.Output) bool { return o.Name == q.Name && o.Fingerprint == q.Fingerprint })
 	})
+}
+
+// brokerReader is all that a job asks of a reader on a broker.
+type brokerReader interface {
+	contract.Reader
+	contract.Acknowledger
+	contract.Measurer
+	contract.Pauser
+}
+
+// lastingSource keeps its readers open until the keeper closes, since the last checkpoint is acknowledged after the last row.
+type lastingSource struct {
+	contract.Source
+	keeper *keeper
+}
+
+type lastingReader struct{ brokerReader }
+
+func (lastingReader) Close() error { return nil }
+
+func (s lastingSource) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
+	reader, err := s.Source.Open(ctx, request)
+	if onBroker, ok := reader.(brokerReader); ok && err == nil {
+		s.keeper.readers = append(s.keeper.readers, reader)
+		return lastingReader{onBroker}, nil
+	}
+	return reader, err
 }

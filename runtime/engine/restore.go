@@ -40,6 +40,9 @@ func (k *keeper) restore(firstAttempt bool) error {
 	j := k.job
 	for _, in := range j.inputs {
 		in.request.Recovery = &contract.Recovery{Application: k.Store.Last.Application, Disk: k.Store.Disk}
+		if in.from.Traits().Remote {
+			in.from = lastingSource{in.from, k}
+		}
 	}
 	if !firstAttempt {
 		k.Match.Verdicts = make([]checkpoint.Verdict, len(k.Match.Verdicts))
