@@ -128,6 +128,9 @@ func onBroker(endpoint *plan.Endpoint) bool {
 // nothing. It returns an error, and the report too, if some state is incompatible.
 func (s *Session) CheckState(queries ...*Query) (*Report, error) {
 	store, err := checkpoint.Inspect(s.options.State.Folder, s.options.State.disk())
+	if err == nil {
+		err = store.Verify()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -141,3 +141,14 @@ func TestTheLastOffsetsReachTheGroup(t *testing.T) {
 		t.Errorf("the group lags by %d rows", strings.Count(unread, "\n"))
 	}
 }
+
+func TestANewQueryDoesNotRepeatTheStreamOfErrors(t *testing.T) {
+	a := newApp(t, 200_000)
+	a.write("in.jsonl", "broken\n"+a.read("in.jsonl"))
+	const errors = "INSERT INTO 'errors.jsonl' SELECT raw FROM errors;"
+	a.crash(streaming+errors+counts, 4)
+	a.finish(streaming + errors + counts + peaks)
+	if got := a.read("errors.jsonl"); got != `{"raw":"broken"}`+"\n" {
+		t.Errorf("the errors are %q", got)
+	}
+}

@@ -134,7 +134,8 @@ func TestEditingAScriptKeepsTheOtherQueriesState(t *testing.T) {
 func TestIncompatibleStateIsDroppedOnlyByAReset(t *testing.T) {
 	a := newApp(t, 200_000)
 	a.crash(streaming+sums+counts, 6)
-	for _, changed := range []string{strings.Replace(counts, "v > 10", "v > 11", 1), strings.Replace(counts, "10 SECONDS", "9 SECONDS", 1)} {
+	for _, changed := range []string{strings.Replace(counts, "v > 10", "v > 11", 1), strings.Replace(counts, "10 SECONDS", "9 SECONDS", 1),
+		strings.Replace(counts, " SELECT", " WITH (format = 'csv') SELECT", 1)} {
 		if got := a.fates(streaming + sums + changed); got != "sums.csv kept, counts.jsonl incompatible" {
 			t.Errorf("the fates are %s", got)
 		}
@@ -184,6 +185,9 @@ func TestADamagedCheckpointIsRefusedAndLeftAlone(t *testing.T) {
 			a.write(name, content)
 			if a.refuses(streaming+sums, filepath.Base(path)+" is damaged"); a.read(name) != content {
 				t.Errorf("%s was changed", name)
+			}
+			if _, err := NewSession(Options{Mode: Rehearsal, State: a.state()}).CheckState(); err == nil {
+				t.Errorf("a check does not see the damage to %s", name)
 			}
 		}
 		a.write(name, sound)

@@ -11,8 +11,11 @@ import (
 	"github.com/weir-cql/weir/planner/plan"
 )
 
+// layoutOptions decide how a destination's rows are written, which must not change halfway through a file or topic.
+var layoutOptions = []string{"format", "delimiter", "header", "key"}
+
 // Fingerprint identifies what an output computes and where it goes, however its text is laid out.
-// It leaves out connectors' options, so that it tells nothing of a password and outlasts a change of one.
+// It leaves out connectors' other options, so that it tells nothing of a password and outlasts a change of one.
 func Fingerprint(output *plan.Output) (string, error) {
 	var description strings.Builder
 	encoder := json.NewEncoder(&description)
@@ -38,6 +41,11 @@ func Fingerprint(output *plan.Output) (string, error) {
 	fmt.Fprintln(&description, output.Node.Columns, output.Bundles)
 	if output.Destination != nil {
 		description.WriteString(lang.Redact(output.Destination.Address))
+		for _, name := range layoutOptions {
+			if value, given := output.Destination.Options[name]; given {
+				fmt.Fprintf(&description, " %s=%q", name, value)
+			}
+		}
 	}
 	sum := sha256.Sum256([]byte(description.String()))
 	return hex.EncodeToString(sum[:16]), err

@@ -248,6 +248,20 @@ func (s *Store) Read(f File) ([]byte, error) {
 	return stored, nil
 }
 
+// Verify reads the last checkpoint's snapshots and journals. It finds no fault if a running job has replaced them meanwhile.
+func (s *Store) Verify() error {
+	for _, part := range s.Last.Parts {
+		for _, f := range []File{part.Snapshot, part.Journal} {
+			if _, damage := s.Read(f); damage == nil {
+				continue
+			} else if now, err := Inspect(s.folder, s.Disk); err != nil || now.Last.Serial == s.Last.Serial {
+				return damage
+			}
+		}
+	}
+	return nil
+}
+
 // Append adds bytes.
 func (w *Writer) Append(data []byte) error {
 	_, err := w.Handle.WriteAt(data, w.Size)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir-cql/weir/lang"
@@ -26,6 +27,9 @@ type faults struct {
 	fresh    *column.Batch
 	waiting  *order.Merger
 	progress operator.Progress
+	// repeated sources are read again for a new query. A resumed stream of errors has their bad rows from the first reading.
+	repeated []*plan.Source
+	resumed  bool
 }
 
 // BadRowError ends a run whose stream has on_error = 'fail'.
@@ -122,7 +126,7 @@ func (f *faults) report(source *plan.Source, bad contract.BadRow, at int64) bool
 		letters.rows.AppendRow(column.Step{Time: at}, column.Enter, ErrorValues(bad)...)
 	}
 	// An error in reading errors is not fed back, which would never end.
-	if f.fresh != nil && source.Kind != plan.ErrorSource {
+	if f.fresh != nil && source.Kind != plan.ErrorSource && (!f.resumed || !slices.Contains(f.repeated, source)) {
 		f.fresh.AppendRow(column.Step{Time: max(at, f.progress.Until)}, column.Enter, ErrorValues(bad)...)
 	}
 	if source.FailOnError {

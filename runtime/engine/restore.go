@@ -97,6 +97,7 @@ func (k *keeper) chooseReporters() {
 		} else if reporter.findsLateRows() || !in.findsLateRows() {
 			unlettered := *in.source
 			unlettered.DeadLetter, in.source = nil, &unlettered
+			k.job.faults.repeated = append(k.job.faults.repeated, in.source)
 		}
 	}
 }
@@ -185,6 +186,7 @@ func (k *keeper) restoreScans(part *checkpoint.Part, numbers map[*plan.Node]int)
 	for _, scan := range k.job.faults.scans {
 		if number, saved := numbers[scan]; saved && k.job.faults.progress.Until == column.Dawn {
 			stream := part.Scans[number]
+			k.job.faults.resumed = true
 			k.job.faults.progress = operator.Progress{Until: stream.Until, Horizon: stream.Horizon}
 			return errors.Join(err, k.job.faults.waiting.Load(stream.Waiting))
 		}
