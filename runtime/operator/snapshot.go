@@ -8,7 +8,14 @@ import (
 )
 
 func newBag(n *plan.Node) *state.Bag {
-	return state.NewBag(n.Reads[0], nil, n.Inputs[0].InOrder || n.Inputs[0].Flow == plan.Stream)
+	input := n.Inputs[0]
+	bag := state.NewBag(n.Reads[0], nil, input.InOrder || input.Flow == plan.Stream)
+	if groups, ok := input.Op.(*plan.Aggregate); ok && input.Flow == plan.Changes {
+		if keys := n.Reads[0][:len(groups.Keys)]; len(state.Live(keys)) == len(keys) {
+			bag.IdentifyBy(state.Live(keys))
+		}
+	}
+	return bag
 }
 
 // snapshot is RSTREAM. It keeps its input's rows.

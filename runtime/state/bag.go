@@ -30,6 +30,9 @@ func NewBag(types []lang.Type, keys []int, inOrder bool) *Bag {
 	return b
 }
 
+// IdentifyBy says that no two rows agree in some columns, so that a row that leaves can be found by those alone.
+func (b *Bag) IdentifyBy(columns []int) { b.whole = NewKeys(columns) }
+
 // Read starts on a batch. The slots of removed rows are valid until then.
 func (b *Bag) Read(changes *column.Batch) {
 	b.slots = b.Put(changes)
