@@ -84,13 +84,17 @@ func runUntil(t *testing.T, life time.Duration, args ...string) (ended, killed b
 }
 
 // killRepeatedly runs a script to its end, killing it at random moments. It returns how often it did.
-func killRepeatedly(t *testing.T, script string, whole time.Duration, random *rand.Rand) (count int) {
+func killRepeatedly(t *testing.T, script string, whole *time.Duration, random *rand.Rand) (count int) {
 	args := []string{"--state", filepath.Join(filepath.Dir(script), "state"), script}
-	for longest := whole / 2; ; {
+	for longest := *whole / 2; ; {
 		every := fmt.Sprint(time.Duration(1+random.IntN(20)) * time.Millisecond)
 		life := time.Duration(random.Int64N(int64(longest)))
 		ended, killed := runUntil(t, life, append(args, "--checkpoint-every", every, "--workers", fmt.Sprint(1+random.IntN(9)))...)
 		if ended {
+			// The machine may be quicker now than when the whole run was timed.
+			if count < 2 {
+				*whole /= 2
+			}
 			return count
 		} else if killed {
 			// Lives grow, so that the job ends on a machine of any speed.
@@ -127,7 +131,7 @@ func TestKillsFromFileToFile(t *testing.T) {
 	for round := 0; count < *kills || round < len(inputs); round++ {
 		input, unbroken, broken := inputs[round%len(inputs)], t.TempDir(), t.TempDir()
 		whole := timed(t, killedScript(t, unbroken, input[0], input[1], address))
-		count += killRepeatedly(t, killedScript(t, broken, input[0], input[1], address), whole, random)
+		count += killRepeatedly(t, killedScript(t, broken, input[0], input[1], address), &whole, random)
 		for _, name := range []string{"totals.csv", "pairs.csv", "falls.csv", "dead.jsonl"} {
 			want, _ := os.ReadFile(filepath.Join(unbroken, name))
 			if got, _ := os.ReadFile(filepath.Join(broken, name)); !bytes.Equal(got, want) || len(want) < 1000 {
@@ -189,7 +193,7 @@ func TestKillsFromKafkaToKafka(t *testing.T) {
 			func(name string) string { return topic + "-" + name + "' WITH (key = 'card', timestamp = 'clock')" })
 	}
 	timed(t, script("warm", ""))
-	whole, count, restarts := timed(t, script("unbroken", "")), 0, 0
+	whole, count, restarts := 2*timed(t, script("unbroken", "")), 0, 0
 	for round := 0; count < *kills || round < 2; round++ {
 		run := fmt.Sprint("round", round)
 		var restarting sync.WaitGroup
@@ -205,7 +209,7 @@ func TestKillsFromKafkaToKafka(t *testing.T) {
 				outage.Store(false)
 			})
 		}
-		count += killRepeatedly(t, script(run, []string{"", "LATENESS 1 SECOND"}[(round+round/4)%2]), 2*whole, random)
+		count += killRepeatedly(t, script(run, []string{"", "LATENESS 1 SECOND"}[(round+round/4)%2]), &whole, random)
 		restarting.Wait()
 		for _, name := range []string{"totals", "pairs", "falls", "dead"} {
 			want, got := committed(t, broker, "unbroken-"+name), committed(t, broker, run+"-"+name)
