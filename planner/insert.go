@@ -157,11 +157,9 @@ func (p *Planner) connect(s *lang.Insert, target *entry) {
 		}
 		exprs[place] = value
 	}
-	plan.Walk([]*plan.Node{r.node}, func(n *plan.Node) {
-		if n == target.inlet {
-			fail(lang.ErrorAt(s.Target, "this INSERT makes a cycle: its query depends on `%s`", target.name))
-		}
-	})
+	if plan.Under(r.node)[target.inlet] {
+		fail(lang.ErrorAt(s.Target, "this INSERT makes a cycle: its query depends on `%s`", target.name))
+	}
 	target.inlet.Inputs = append(target.inlet.Inputs, b.project(r.node, exprs))
 }
 

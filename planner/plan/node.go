@@ -91,6 +91,13 @@ func Walk(roots []*Node, visit func(*Node)) {
 	}
 }
 
+// Under returns the set of the roots and all the nodes that they read.
+func Under(roots ...*Node) map[*Node]bool {
+	under := map[*Node]bool{}
+	Walk(roots, func(n *Node) { under[n] = true })
+	return under
+}
+
 // MarkRead marks the columns that expressions read.
 func MarkRead(needed []bool, exprs ...*Expr) {
 	for _, e := range exprs {

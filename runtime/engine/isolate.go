@@ -16,10 +16,7 @@ import (
 // isolateFaults stops the queries that have crashed or outgrown the memory, and lets the others go on.
 func (j *Job) isolateFaults() {
 	for _, crash := range j.graph.Crashes() {
-		j.stopQueries(func(output *plan.Output) (depends bool) {
-			plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) { depends = depends || n == crash.Node })
-			return depends
-		}, crash.Err)
+		j.stopQueries(func(output *plan.Output) bool { return plan.Under(output.Node)[crash.Node] }, crash.Err)
 	}
 	if live, over := j.memory.exceeds(j.config.MostMemory); over {
 		j.stopLargest(live)
@@ -126,8 +123,7 @@ func (j *Job) reportStop(err error) {
 
 // dropLanes stops reading for the scans that no query needs any more.
 func (j *Job) dropLanes(roots []*plan.Node) {
-	needed := map[*plan.Node]bool{}
-	plan.Walk(roots, func(n *plan.Node) { needed[n] = true })
+	needed := plan.Under(roots...)
 	for _, l := range j.lanes {
 		if !needed[l.scan] {
 			j.mutex.Lock()

@@ -66,9 +66,8 @@ type NodeStatus struct {
 func (j *Job) Node(n *plan.Node) NodeStatus {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	status := NodeStatus{Until: column.Dawn}
-	status.Rows, status.Until = j.graph.Count(n)
-	return status
+	rows, until := j.graph.Count(n)
+	return NodeStatus{Rows: rows, Until: until}
 }
 
 // LastBadRow returns the latest bad row, or nil. Any goroutine may call it.

@@ -21,8 +21,7 @@ func (g *Graph) Crashes() []Crash {
 
 // KeepOnly drops every operator, with its state, that none of some nodes needs. It is called between pushes.
 func (g *Graph) KeepOnly(roots []*plan.Node) {
-	needed := map[*plan.Node]bool{}
-	plan.Walk(roots, func(n *plan.Node) { needed[n] = true })
+	needed := plan.Under(roots...)
 	for _, n := range g.nodes {
 		if needed[n.plan] {
 			continue
