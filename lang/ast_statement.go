@@ -55,7 +55,9 @@ type (
 		PrimaryKey []Name
 		Addresses  []*Literal
 		Timing     *Timing
-		Options    []Option
+		// Groups are the items of PARTITION BY SELECTOR.
+		Groups  []Option
+		Options []Option
 	}
 	// CreateView is CREATE VIEW.
 	CreateView struct {
@@ -113,17 +115,19 @@ type (
 		Span
 		Path *Literal
 	}
-	// Drop removes What: "STREAM", "TABLE", "VIEW", "QUERY" or "FUNCTION".
+	// Drop removes What: "STREAM", "TABLE", "VIEW", "QUERY", "FUNCTION" or "SUBSCRIPTION".
 	Drop struct {
 		Span
 		What     string
 		Name     Name
 		IfExists bool
 	}
-	// Show lists What: "STREAMS", "TABLES", "VIEWS", "QUERIES", "FUNCTIONS", or "TOPICS" From an address.
+	// Show lists What: "STREAMS", "TABLES", "VIEWS", "QUERIES", "FUNCTIONS", "SUBSCRIPTIONS", "FAULTS", "CLUSTER",
+	// the messages "PENDING" for a Name, or the "TOPICS" From an address.
 	Show struct {
 		Span
 		What    string
+		Name    Name
 		From    *Literal
 		Options []Option
 	}
@@ -140,6 +144,18 @@ type (
 		Name   Name
 		Query  *Query
 		Insert *Insert
+	}
+	// Pause is PAUSE QUERY, or RESUME QUERY.
+	Pause struct {
+		Span
+		Name   Name
+		Resume bool
+	}
+	// Resolve is RETRY FAULT or ABORT FAULT, of one Fault by its number or of All.
+	Resolve struct {
+		Span
+		Abort, All bool
+		Fault      int64
 	}
 	// Why is WHY.
 	Why struct {
@@ -161,4 +177,6 @@ func (*Drop) statement()           {}
 func (*Show) statement()           {}
 func (*Describe) statement()       {}
 func (*Explain) statement()        {}
+func (*Pause) statement()          {}
+func (*Resolve) statement()        {}
 func (*Why) statement()            {}

@@ -52,7 +52,7 @@ func (r *commandRule) build(p *parser) Statement {
 	case r.Drop != nil:
 		return &Drop{at, r.Drop.What, r.Drop.Name.get(), r.Drop.IfExists}
 	case r.Show != nil:
-		return &Show{at, r.Show.What, valueOf(r.Show.From), r.Show.Options.build()}
+		return &Show{at, r.Show.What, Name{}, valueOf(r.Show.From), r.Show.Options.build()}
 	case r.Describe != nil:
 		return &Describe{at, valueOf(r.Describe.Name), valueOf(r.Describe.Address), r.Describe.Options.build()}
 	case r.Explain != nil && r.Explain.Insert != nil:

@@ -25,6 +25,18 @@ type Message struct {
 	Offset    int64
 	// Fault, if set, is why the message is a bad row.
 	Fault error
+	// ID is a JMS message's, or empty.
+	ID string
+	// Properties are what a selector reads: a JMS message's properties and headers, such as JMSPriority, or a Kafka record's headers.
+	Properties []Property
+}
+
+// Property is a named value beside a message's body.
+type Property struct {
+	Name string
+	// Kind is Boolean, BigInt, Double or Varchar.
+	Kind  lang.Kind
+	Value lang.Value
 }
 
 func (m *Message) position() string {

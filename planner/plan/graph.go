@@ -45,7 +45,7 @@ type Endpoint struct {
 }
 
 // Traits is what is known of a source without connecting to it; see the source contract.
-type Traits struct{ Finite, Timed, Remote, Repeatable, Messages, Resumable bool }
+type Traits struct{ Finite, Timed, Remote, Repeatable, Messages, Resumable, Consumed bool }
 
 // SourceKind says where a source's rows come from.
 type SourceKind uint8
@@ -84,7 +84,33 @@ type Source struct {
 	ExactlyOnce bool
 	// Inserted is a digest of a feed's rows.
 	Inserted uint64
+
+	// Durable names the application, and Subscription says how its instances share the source.
+	Durable      string
+	Subscription Subscription
+	// Selector is a JMS selector, or empty.
+	Selector string
+	// Groups are those of PARTITION BY SELECTOR. OnlyGroup, if set, names the one whose rows are read.
+	Groups    []SelectorGroup
+	OnlyGroup string
+	// Replicas are the further addresses of a replicated topic, which each hold all that Endpoint does.
+	Replicas []string
+	// Exchange is the Kafka cluster that the instances work through, if the script names one.
+	Exchange *Endpoint
 }
+
+// Subscription says which instances of an application get a message.
+type Subscription uint8
+
+// The subscriptions.
+const (
+	Each      Subscription = iota // all of them, as without a durable name
+	Shared                        // one of them
+	Singleton                     // the one that is active
+)
+
+// SelectorGroup is one item of PARTITION BY SELECTOR.
+type SelectorGroup struct{ Name, Selector string }
 
 // Untimed reports whether the source is all one step at time 0.
 func (s *Source) Untimed() bool {

@@ -34,6 +34,12 @@ type Resumable interface {
 	Resume(ctx context.Context, shapes []Shape, notify Notify, key string, recovery Recovery) (Committer, error)
 }
 
+// Repeater is a Resumable destination that loses no row, but may get one again after a crash.
+type Repeater interface {
+	// Repeats says why, as in "a webhook cannot take a request back".
+	Repeats() string
+}
+
 // Committer is a Sink that commits with checkpoints. Its Close takes back what has not been prepared.
 type Committer interface {
 	Sink

@@ -44,6 +44,19 @@ type Sink interface {
 	Close(ctx context.Context) error
 }
 
+// Flusher is a Sink whose deliveries may return before their rows are safe.
+type Flusher interface {
+	// Flush is called between deliveries. What it returns is called on another goroutine, beside later
+	// deliveries, and waits until the rows before it are safe. A Committer's Pending takes its place.
+	Flush() (wait func(ctx context.Context) error)
+}
+
+// Finisher is a Sink that wants to know when its queries have ended, which may be long before its job does.
+type Finisher interface {
+	// Finish is called after the last delivery. A Committer's last rows are committed later.
+	Finish()
+}
+
 // Delivery writes encoded rows. Deliveries are called at most once, one at a time and in order,
 // and leave nothing waiting in a buffer.
 type Delivery func(ctx context.Context) error

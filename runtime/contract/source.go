@@ -36,6 +36,9 @@ type Traits struct {
 	Messages bool
 	// Resumable sources mark their pieces, and can go on from a mark.
 	Resumable bool
+	// Consumed sources are queues and subscriptions, whose broker keeps their position. One reader serves all
+	// of a job's queries. It is an Acknowledger, and marks its pieces even without a Recovery.
+	Consumed bool
 }
 
 // Source is a checked endpoint that rows can be read from. Making one connects to nothing.
@@ -72,6 +75,8 @@ type Request struct {
 	Table      bool
 	KeyColumns []int
 	Notify     Notify
+	// Sharing says what a Consumed source does about other processes that read it.
+	Sharing Sharing
 	// Recovery is set if the job keeps its state. A Resumable source that finds its input replaced,
 	// rewritten or partly gone since the mark fails to open or to read, and never skips.
 	Recovery *Recovery
@@ -123,6 +128,8 @@ type Piece struct {
 	// CaughtUp confirms that the partition is read to its end for now. A live source with nothing
 	// new repeats this at least every 250 ms, and never during an outage.
 	CaughtUp bool
+	// Urgent says that the source can give little more until it is acknowledged. A finite one never needs that.
+	Urgent bool
 	// Clock, if set, is the time that a scripted source has reached after the piece.
 	Clock *int64
 	// Decode adds the piece's rows to an empty Rows. It is called once, on any goroutine and beside
