@@ -144,6 +144,8 @@ type (
 		Name   Name
 		Query  *Query
 		Insert *Insert
+		// Format is "TEXT", "DOT" or "MERMAID", or empty for text.
+		Format string
 	}
 	// Pause is PAUSE QUERY, or RESUME QUERY.
 	Pause struct {

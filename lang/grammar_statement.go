@@ -1,6 +1,10 @@
 package lang
 
-import "github.com/alecthomas/participle/v2/lexer"
+import (
+	"cmp"
+
+	"github.com/alecthomas/participle/v2/lexer"
+)
 
 // Long scripts are mostly AT, INSERT and ADVANCE, so those are tried first.
 type statementRule struct {
@@ -31,6 +35,8 @@ type commandRule struct {
 	Describe  *describeRule   `parser:"| ('DESCRIBE' | 'DESC') @@"`
 	Explain   *explainRule    `parser:"| 'EXPLAIN' @@"`
 	Why       term[Name]      `parser:"| 'WHY' @@"`
+	Pause     *pauseRule      `parser:"| @@"`
+	Resolve   *resolveRule    `parser:"| @@"`
 	Query     term[*Query]    `parser:"| @@"`
 }
 
@@ -50,17 +56,23 @@ func (r *commandRule) build(p *parser) Statement {
 	case r.Include != nil:
 		return &Include{at, r.Include.get()}
 	case r.Drop != nil:
-		return &Drop{at, r.Drop.What, r.Drop.Name.get(), r.Drop.IfExists}
+		return &Drop{at, r.Drop.What, Name(r.Drop.Name.get()), r.Drop.IfExists}
 	case r.Show != nil:
-		return &Show{at, r.Show.What, Name{}, valueOf(r.Show.From), r.Show.Options.build()}
+		return &Show{at, cmp.Or(r.Show.What, "PENDING"), Name(valueOf(r.Show.Name)), valueOf(r.Show.From), r.Show.Options.build()}
 	case r.Describe != nil:
 		return &Describe{at, valueOf(r.Describe.Name), valueOf(r.Describe.Address), r.Describe.Options.build()}
 	case r.Explain != nil && r.Explain.Insert != nil:
-		return &Explain{Span: at, Insert: r.Explain.Insert.build(p, at).(*Insert)}
+		return &Explain{Span: at, Format: r.Explain.Format, Insert: r.Explain.Insert.build(p, at).(*Insert)}
 	case r.Explain != nil:
-		return &Explain{Span: at, Name: valueOf(r.Explain.Name), Query: valueOf(r.Explain.Query)}
+		return &Explain{Span: at, Format: r.Explain.Format, Name: valueOf(r.Explain.Name), Query: valueOf(r.Explain.Query)}
 	case r.Why != nil:
 		return &Why{at, r.Why.get()}
+	case r.Pause != nil:
+		return &Pause{at, Name(r.Pause.Name.get()), r.Pause.Resume}
+	case r.Resolve != nil && r.Resolve.All:
+		return &Resolve{Span: at, Abort: r.Resolve.Abort, All: true}
+	case r.Resolve != nil:
+		return &Resolve{Span: at, Abort: r.Resolve.Abort, Fault: r.Resolve.Fault.get().N}
 	}
 	return &CreateQuery{Span: at, Query: r.Query.get()}
 }
@@ -137,15 +149,16 @@ type deleteRule struct {
 }
 
 type dropRule struct {
-	What     string     `parser:"@('STREAM' | 'TABLE' | 'VIEW' | 'QUERY' | 'FUNCTION')"`
-	IfExists bool       `parser:"((?= 'IF' 'EXISTS') @'IF' 'EXISTS')?"`
-	Name     term[Name] `parser:"@@"`
+	What     string             `parser:"@('STREAM' | 'TABLE' | 'VIEW' | 'QUERY' | 'FUNCTION' | 'SUBSCRIPTION')"`
+	IfExists bool               `parser:"((?= 'IF' 'EXISTS') @'IF' 'EXISTS')?"`
+	Name     term[nameOrString] `parser:"@@"`
 }
 
 type showRule struct {
-	What    string         `parser:"@('STREAMS' | 'TABLES' | 'VIEWS' | 'QUERIES' | 'FUNCTIONS') | @'TOPICS'"`
-	From    term[*Literal] `parser:"('FROM' @@"`
-	Options *optionsRule   `parser:"  @@?)?"`
+	Name    term[nameOrString] `parser:"'PENDING' @@"`
+	What    string             `parser:"| @('STREAMS' | 'TABLES' | 'VIEWS' | 'QUERIES' | 'FUNCTIONS' | 'SUBSCRIPTIONS' | 'FAULTS' | 'CLUSTER') | @'TOPICS'"`
+	From    term[*Literal]     `parser:"('FROM' @@"`
+	Options *optionsRule       `parser:"  @@?)?"`
 }
 
 type describeRule struct {
@@ -155,9 +168,21 @@ type describeRule struct {
 }
 
 type explainRule struct {
-	Insert *insertRule  `parser:"  'INSERT' @@"`
+	Format string       `parser:"( (?= '(' 'FORMAT') '(' 'FORMAT' @('TEXT' | 'DOT' | 'MERMAID') ')' | (?= ('DOT' | 'MERMAID') ~EOF) @('DOT' | 'MERMAID') )?"`
+	Insert *insertRule  `parser:"( 'INSERT' @@"`
 	Query  term[*Query] `parser:"| @@"`
-	Name   term[Name]   `parser:"| ((?= Word (Word | Name)) ('VIEW' | 'QUERY'))? @@"`
+	Name   term[Name]   `parser:"| ((?= Word (Word | Name)) ('VIEW' | 'QUERY'))? @@ )"`
+}
+
+type pauseRule struct {
+	Resume bool               `parser:"('PAUSE' | @'RESUME') 'QUERY'"`
+	Name   term[nameOrString] `parser:"@@"`
+}
+
+type resolveRule struct {
+	Abort bool         `parser:"('RETRY' | @'ABORT')"`
+	All   bool         `parser:"( @'ALL' 'FAULTS'"`
+	Fault term[*Count] `parser:"| 'FAULT' @@ )"`
 }
 
 type createRule struct {
@@ -242,6 +267,7 @@ type columnRule struct {
 type createClause struct {
 	extent
 	Addresses []term[*Literal] `parser:"  'FROM' @@ (',' @@)*"`
+	Groups    []term[Option]   `parser:"| 'PARTITION' 'BY' 'SELECTOR' '(' @@ (',' @@)* ')'"`
 	Reading   *readingRule     `parser:"| @@"`
 }
 
@@ -271,6 +297,11 @@ func (r *createSourceRule) build(p *parser, source *CreateSource) Statement {
 		p.mark(clause.first(), statementPartRole)
 		if clause.Reading != nil {
 			clause.Reading.apply(p, seen, &source.Timing, &source.Options)
+			continue
+		}
+		if clause.Groups != nil {
+			seen.add(p, "PARTITION BY SELECTOR", clause.extent)
+			source.Groups = valuesOf(clause.Groups)
 			continue
 		}
 		seen.add(p, "FROM", clause.extent)

@@ -71,6 +71,7 @@ func newParser() *parser {
 		participle.UseLookahead(0),
 		define[Name](p, p.maybeName),
 		define[bareAlias](p, p.maybeBareAlias),
+		define[nameOrString](p, p.maybeNameOrString),
 		define[label](p, p.maybeLabel),
 		define[*Literal](p, p.maybeString),
 		define[*Count](p, p.maybeCount),

@@ -12,6 +12,8 @@ type (
 	bareAlias Name
 	// label is a name after AS or a dot, where reserved words are names too.
 	label Name
+	// nameOrString is the name of a subscription or a query, which may be an address.
+	nameOrString Name
 	// retainKeys is a list of columns in RETAIN.
 	retainKeys []Expr
 )
@@ -28,6 +30,13 @@ func (p *parser) maybeName() (Name, bool) {
 		return Name{}, false
 	}
 	return p.takeName(), true
+}
+
+func (p *parser) maybeNameOrString() (nameOrString, bool) {
+	if t := p.peek(0); !t.isName() && (!t.isString() || t.text == "") {
+		return nameOrString{}, false
+	}
+	return nameOrString(p.takeName()), true
 }
 
 // isBareAlias reports whether the token at an index is a name that does not begin a clause.

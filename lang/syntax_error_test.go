@@ -30,7 +30,7 @@ var syntaxErrors = []struct{ text, message, hint string }{
 	{`CREATE VIEW v ▸SELECT 1`, "expected AS or `(`, found `SELECT`", ""},
 	{`CREATE VIEW v AS▸`, "expected a query, found the end of the statement", ""},
 	{`▸frobnicate`, "expected a statement, such as SELECT, CREATE or INSERT, found `frobnicate`", ""},
-	{`SHOW▸`, "expected FUNCTIONS, QUERIES, STREAMS, TABLES, TOPICS or VIEWS, found the end of the statement", ""},
+	{`SHOW▸`, "expected CLUSTER, FAULTS, FUNCTIONS, PENDING, QUERIES, STREAMS, SUBSCRIPTIONS, TABLES, TOPICS or VIEWS, found the end of the statement", ""},
 	{`INSERT INTO s▸`, "expected VALUES or a query, found the end of the statement", ""},
 	{`INSERT INTO s VALUES (1, 2▸`, "expected `,` or `)`, found the end of the statement", ""},
 	{`SELECT▸`, "expected an expression, found the end of the statement", ""},

@@ -34,6 +34,9 @@ func Fingerprint(output *plan.Output) (string, error) {
 			s := scan.Source
 			fmt.Fprintf(&description, "%q %q %d %v %v %d %d %v %x\n", key(s.Name), lang.Redact(s.Endpoint.Address), s.Kind, s.Columns,
 				s.Traits.Finite, s.TimeColumn, s.Lateness, s.StatedLateness, s.Inserted)
+			if s.Selector != "" || len(s.Groups) > 0 || s.Durable != "" {
+				fmt.Fprintf(&description, "%q %q %q\n", s.Selector, s.Groups, s.Durable)
+			}
 		} else if err == nil {
 			err = encoder.Encode(n.Op)
 		}

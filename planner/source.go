@@ -86,7 +86,11 @@ func (p *Planner) entryOf(s *lang.CreateSource) *entry {
 		fail(lang.ErrorAt(s.Name, "`%s` needs columns, or an address to infer them from", e.name))
 	}
 	var standIn *plan.Source
-	for _, address := range s.Addresses {
+	members := s.Addresses
+	if isReplicated(s) {
+		members = members[:1]
+	}
+	for _, address := range members {
 		source := p.sourceAt(address, s, e)
 		if p.offline && source.Traits.Remote {
 			standIn = source
@@ -121,6 +125,7 @@ func (p *Planner) entryOf(s *lang.CreateSource) *entry {
 func (p *Planner) sourceAt(address *lang.Literal, s *lang.CreateSource, e *entry) *plan.Source {
 	source := &plan.Source{Name: e.name, Table: s.Table, Lateness: defaultLateness, Idle: defaultIdle, MaxAhead: defaultMaxAhead}
 	source.Endpoint = p.endpoint(address.Text, p.takeOptions(source, s))
+	subscribe(source, s)
 	var err error
 	source.Traits, err = p.connectors.Inspect(source)
 	connectorFault(err, address, s.Options)
@@ -148,7 +153,7 @@ func (p *Planner) feedOf(s *lang.CreateSource, e *entry, standIn *plan.Source) *
 			e.timeUnit = option.Value
 		} else if len(s.Addresses) == 0 {
 			fail(lang.ErrorAt(option.Name, "unknown option %s", option.Name.Text).
-				WithHint("without FROM, the options are time_unit, on_error and dead_letter"))
+				WithHint("without FROM, the options are time_unit, selector, on_error and dead_letter"))
 		}
 	}
 	if standIn != nil {
@@ -220,7 +225,7 @@ func (p *Planner) takeOptions(source *plan.Source, s *lang.CreateSource) []lang.
 	if s.Timing != nil && s.Timing.Lateness != nil {
 		source.Lateness, source.StatedLateness = time.Duration(s.Timing.Lateness.Nanos), true
 	}
-	return slices.DeleteFunc(slices.Clone(s.Options), func(option lang.Option) bool {
+	return slices.DeleteFunc(p.takeSubscription(source, s), func(option lang.Option) bool {
 		switch key(option.Name.Text) {
 		case "lateness":
 			source.Lateness, source.StatedLateness = durationOf(option), true
