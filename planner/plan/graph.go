@@ -3,6 +3,7 @@ package plan
 import (
 	"bytes"
 	"encoding/gob"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +36,45 @@ type Output struct {
 	ExactlyOnce bool
 	// Destination is nil for a query that prints.
 	Destination *Endpoint
+	// Repeats says that the query, once it has ended, runs again on the next run from the same state.
+	Repeats bool
+	// Edge is set if the rows go to other tasks. Fixed says that Order is, as it is in every part of a query that is split.
+	Edge  *Edge
+	Fixed bool
+}
+
+// Sources lists what an output reads, once each.
+func (o *Output) Sources() (sources []*Source) {
+	Walk([]*Node{o.Node}, func(n *Node) {
+		if scan, ok := n.Op.(*Scan); ok && !slices.Contains(sources, scan.Source) {
+			sources = append(sources, scan.Source)
+		}
+	})
+	return sources
+}
+
+// Subscriptions lists the Subscribed names of an output's sources.
+func (o *Output) Subscriptions() (names []string) {
+	for _, source := range o.Sources() {
+		if name := source.Subscribed(); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Has reports whether one of an output's operators is a T.
+func Has[T Op](o *Output) (found bool) {
+	Walk([]*Node{o.Node}, func(n *Node) {
+		_, is := n.Op.(T)
+		found = found || is
+	})
+	return found
+}
+
+// Forgetful reports whether a finished output has nothing of its own to go on from: it keeps no row, and brokers keep its positions.
+func (o *Output) Forgetful() bool {
+	return o.Order == AsTheyCome && !Has[*Limit](o) && !slices.ContainsFunc(o.Sources(), func(s *Source) bool { return !s.Traits.Consumed })
 }
 
 // Endpoint is an address with the options that belong to its connector.
@@ -42,6 +82,20 @@ type Endpoint struct {
 	Address string
 	Options map[string]string
 	Folder  string
+}
+
+// Scheme returns what comes before :// in an address, in lower case. A file has none.
+func Scheme(address string) string {
+	scheme, _, found := strings.Cut(address, "://")
+	if !found {
+		return ""
+	}
+	return strings.ToLower(scheme)
+}
+
+// TakesMessages reports whether what is sent to an endpoint is handled and gone, where a file or a Kafka topic is a record of all results.
+func (e *Endpoint) TakesMessages() bool {
+	return Scheme(e.Address) != "" && Scheme(e.Address) != "kafka"
 }
 
 // Traits is what is known of a source without connecting to it; see the source contract.
@@ -56,6 +110,7 @@ const (
 	FeedSource               // INSERT, UPDATE and DELETE statements
 	ErrorSource              // the built-in stream of bad rows
 	UnitSource               // one row without columns at time 0
+	EdgeSource               // other tasks of the application
 )
 
 // NoColumn stands for the index of a column that does not exist.
@@ -93,10 +148,14 @@ type Source struct {
 	// Groups are those of PARTITION BY SELECTOR. OnlyGroup, if set, names the one whose rows are read.
 	Groups    []SelectorGroup
 	OnlyGroup string
+	// Properties are those that queries read with PROPERTY.
+	Properties []string
 	// Replicas are the further addresses of a replicated topic, which each hold all that Endpoint does.
 	Replicas []string
 	// Exchange is the Kafka cluster that the instances work through, if the script names one.
 	Exchange *Endpoint
+	// Edge is that of an EdgeSource.
+	Edge *Edge
 }
 
 // Subscription says which instances of an application get a message.
@@ -111,6 +170,14 @@ const (
 
 // SelectorGroup is one item of PARTITION BY SELECTOR.
 type SelectorGroup struct{ Name, Selector string }
+
+// Subscribed names the queue or durable subscription that a source reads, or is empty.
+func (s *Source) Subscribed() string {
+	if !s.Traits.Consumed || !s.Traits.Resumable {
+		return ""
+	}
+	return strings.TrimSpace(lang.Redact(s.Endpoint.Address) + " " + s.Durable + " " + s.OnlyGroup)
+}
 
 // Untimed reports whether the source is all one step at time 0.
 func (s *Source) Untimed() bool {

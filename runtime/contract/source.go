@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 )
 
@@ -75,6 +76,7 @@ type Request struct {
 	Table      bool
 	KeyColumns []int
 	Notify     Notify
+	Selection
 	// Sharing says what a Consumed source does about other processes that read it.
 	Sharing Sharing
 	// Recovery is set if the job keeps its state. A Resumable source that finds its input replaced,
@@ -82,10 +84,28 @@ type Request struct {
 	Recovery *Recovery
 }
 
-// Types returns the types of the batches that answer the request.
+// Selection says which messages are rows, and adds columns that come from their properties.
+// Its selectors are valid.
+type Selection struct {
+	// Selector turns messages away without a word. A source whose broker applies it clears it before decoding.
+	Selector string
+	// Groups share out the other messages, to the first that takes each. One that none takes is a bad row.
+	Groups []SelectorGroup
+	// OnlyGroup, if set, names the group whose rows are given. Only the first group gets the bad rows that are no group's.
+	OnlyGroup string
+	// Properties are those that queries read.
+	Properties []string
+}
+
+// SelectorGroup is a named selector.
+type SelectorGroup = plan.SelectorGroup
+
+// Types returns the types of the batches that answer the request. After its Columns they have a VARCHAR
+// for the row's group if there are Groups, and then a JSON object if there are Properties. Used covers those too.
 func (r Request) Types() []lang.Type {
-	types := make([]lang.Type, len(r.Columns))
-	for i, c := range r.Columns {
+	columns := plan.WithSelectorColumns(r.Columns, len(r.Groups) > 0, len(r.Properties) > 0)
+	types := make([]lang.Type, len(columns))
+	for i, c := range columns {
 		if r.Used[i] {
 			types[i] = c.Type
 		}
@@ -130,6 +150,8 @@ type Piece struct {
 	CaughtUp bool
 	// Urgent says that the source can give little more until it is acknowledged. A finite one never needs that.
 	Urgent bool
+	// Watermark is set by an edge between tasks, where a partition is a sender.
+	Watermark *Watermark
 	// Clock, if set, is the time that a scripted source has reached after the piece.
 	Clock *int64
 	// Decode adds the piece's rows to an empty Rows. It is called once, on any goroutine and beside

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 )
 
@@ -16,15 +17,16 @@ func logicBuilders() map[string]builder {
 				return n.args[1].filter(rows, rows)
 			}
 		},
-		"OR":          func(n *node) { connect(n, 1) },
-		"NOT":         func(n *node) { n.test(func(row int32) bool { return n.intAt(0, row) == 0 }) },
-		"IS NULL":     func(n *node) { isNull(n, true) },
-		"IS NOT NULL": func(n *node) { isNull(n, false) },
-		"IS TRUE":     func(n *node) { is(n, 1) },
-		"IS FALSE":    func(n *node) { is(n, 0) },
-		"CASE":        choose,
-		"COALESCE":    coalesce,
-		"FAIL":        failAlways,
+		"OR":              func(n *node) { connect(n, 1) },
+		"NOT":             func(n *node) { n.test(func(row int32) bool { return n.intAt(0, row) == 0 }) },
+		"IS NULL":         func(n *node) { isNull(n, true) },
+		"IS NOT NULL":     func(n *node) { isNull(n, false) },
+		"IS TRUE":         func(n *node) { is(n, 1) },
+		"IS FALSE":        func(n *node) { is(n, 0) },
+		"CASE":            choose,
+		"COALESCE":        coalesce,
+		"FAIL":            failAlways,
+		plan.FuncSelector: selectorCall,
 	}
 }
 
