@@ -31,6 +31,8 @@ type EventPattern struct {
 	Variable Name
 	Stream   Name
 	Filter   Expr
+	// Properties is as for a Source.
+	Properties []string
 }
 
 // RowsPerMatch says which rows a match gives.

@@ -105,6 +105,8 @@ type Source struct {
 	Retain  *Retain
 	Alias   Name
 	Columns []Name // AS t (a, b)
+	// Properties are the names that the whole statement gives to PROPERTY.
+	Properties []string
 }
 
 // Join has the kind "INNER", "LEFT", "RIGHT", "FULL" or "CROSS".

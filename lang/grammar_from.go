@@ -85,7 +85,8 @@ func (r *sourceRule) build(p *parser) From {
 		}
 		return r.Joined.build(p)
 	}
-	source := &Source{Span: at, Name: valueOf(r.Name), Address: valueOf(r.Address), Query: valueOf(r.Query), Lateral: r.Lateral}
+	source := &Source{Span: at, Name: valueOf(r.Name), Address: valueOf(r.Address), Query: valueOf(r.Query), Lateral: r.Lateral,
+		Properties: p.properties}
 	if r.Stream != nil {
 		body := r.Stream.buildInLine(p)
 		source.Query = &Query{Span: body.Where(), Body: body}

@@ -39,6 +39,8 @@ type script struct {
 	tokens  []token // of the current statement, with EOF last
 	lex     *lexer.PeekingLexer
 	nesting int
+	// properties are those that the statement reads.
+	properties []string
 	// height is that of the tallest chain of operators finished at this level of nesting.
 	height int
 }
@@ -191,7 +193,7 @@ func attempt(parse func()) (failure *stuck, refusal *Diagnostic) {
 func (p *parser) statement() Statement {
 	p.classifyBrackets()
 	p.lex, _ = lexer.Upgrade(&feed{tokens: p.tokens}) // a feed never fails
-	p.nesting, p.height = 0, 0
+	p.nesting, p.height, p.properties = 0, 0, p.propertyNames()
 	read := rule[statementRule](p)
 	if p.peek(0).class != lexer.EOF {
 		panic(stuck{at: p.cursor()})

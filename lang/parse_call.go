@@ -45,6 +45,7 @@ func (p *parser) call() *Call {
 	p.closeList()
 	p.callClauses(call)
 	call.Span = p.since(first)
+	readHiddenColumn(call)
 	return call
 }
 

@@ -100,6 +100,7 @@ func (b *binder) groupKey(e lang.Expr) *plan.Expr {
 }
 
 func (b *binder) path(path *lang.Path) *plan.Expr {
+	b.checkSelectorColumn(path)
 	if bound := b.lookUp(path); bound != nil {
 		return bound
 	}

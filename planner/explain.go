@@ -27,6 +27,9 @@ func Explain(root *plan.Node, note func(*plan.Node) string) string {
 			}
 			text.WriteString("\n")
 			drawn[n], depth = true, depth+1
+			for _, line := range notesOn(n) {
+				text.WriteString(strings.Repeat("  ", depth) + printable(line) + "\n")
+			}
 		}
 		for _, input := range DataInputs(n) {
 			draw(input, depth)
@@ -34,6 +37,22 @@ func Explain(root *plan.Node, note func(*plan.Node) string) string {
 	}
 	draw(root, 0)
 	return text.String()
+}
+
+// explainAs is Explain in the format that a statement names.
+func explainAs(format string, root *plan.Node) string {
+	if notation, drawn := notations[format]; drawn {
+		return notation.draw(diagramOf(root))
+	}
+	return Explain(root, nil)
+}
+
+// notesOn has the lines that follow an operator's own.
+func notesOn(n *plan.Node) []string {
+	if scan, ok := n.Op.(*plan.Scan); ok {
+		return selectorNotes(scan.Source)
+	}
+	return nil
 }
 
 // DataInputs leaves out the inputs that only tell a node when its steps are.

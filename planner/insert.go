@@ -119,13 +119,21 @@ func (e *entry) places(s *lang.Insert) []int {
 	}
 	var places []int
 	for _, name := range s.Columns {
-		place := columnNamed(e.inlet.Columns[:len(e.inlet.Columns)-len(e.edits())], name)
+		place := columnNamed(e.inserts()[:len(e.inserts())-len(e.edits())], name)
 		if slices.Contains(places, place) {
 			fail(lang.ErrorAt(name, "`%s` is listed twice", name.Text))
 		}
 		places = append(places, place)
 	}
 	return places
+}
+
+// inserts lists the columns of an inserted row, which has no selector group yet.
+func (e *entry) inserts() []lang.Column {
+	if e.feed != nil {
+		return e.feed.Columns
+	}
+	return e.inlet.Columns
 }
 
 func (e *entry) edits() []lang.Column {
@@ -148,7 +156,7 @@ func (p *Planner) connect(s *lang.Insert, target *entry) {
 		places = append(places, sign)
 	}
 	needWidth(s.Query, len(places), width)
-	exprs := nullsLike(target.inlet.Columns)
+	exprs := nullsLike(target.inserts())
 	for i, place := range places {
 		value, err := function.Assign(r.node.Column(i), exprs[place].Type)
 		if err != nil {
@@ -160,7 +168,7 @@ func (p *Planner) connect(s *lang.Insert, target *entry) {
 	if plan.Under(r.node)[target.inlet] {
 		fail(lang.ErrorAt(s.Target, "this INSERT makes a cycle: its query depends on `%s`", target.name))
 	}
-	target.inlet.Inputs = append(target.inlet.Inputs, b.project(r.node, exprs))
+	target.inlet.Inputs = append(target.inlet.Inputs, b.selected(b.project(r.node, exprs), target.feed))
 }
 
 func (p *Planner) insertValues(s *lang.Insert, target *entry) Effect {
@@ -168,7 +176,7 @@ func (p *Planner) insertValues(s *lang.Insert, target *entry) Effect {
 	var rows []Row
 	for _, tuple := range s.Rows {
 		needWidth(tuple, len(places), len(tuple.Items))
-		row := Row{At: tuple, Values: nullsLike(target.inlet.Columns)}
+		row := Row{At: tuple, Values: nullsLike(target.inserts())}
 		for i, e := range tuple.Items {
 			row.Values[places[i]] = q.constant(e, row.Values[places[i]].Type)
 		}

@@ -111,7 +111,7 @@ func (p *Planner) explain(s *lang.Explain) (*Report, *plan.Output) {
 	default:
 		output.Node = p.find(s.Name).stream.node
 	}
-	report := &Report{Text: Explain(Finish([]*plan.Output{&output}, Running{}).Outputs[0].Node, nil)}
+	report := &Report{Text: explainAs(s.Format, Finish([]*plan.Output{&output}, Running{}).Outputs[0].Node)}
 	if output.Name == "" && s.Query == nil {
 		return report, nil
 	}

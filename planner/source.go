@@ -28,7 +28,8 @@ var messageColumns = []lang.Column{
 var editColumn = lang.Column{Name: "edit", Type: lang.Varchar.Type()}
 
 func scan(source *plan.Source) *plan.Node {
-	return &plan.Node{Op: &plan.Scan{Source: source}, Columns: source.Columns, Shared: true, Sequenced: source.Kind == plan.FeedSource}
+	return &plan.Node{Op: &plan.Scan{Source: source}, Columns: plan.WithSelectorColumns(source.Columns, len(source.Groups) > 0, false),
+		Shared: true, Sequenced: source.Kind == plan.FeedSource}
 }
 
 // streamOf reads a source whose columns after the first few are left out of *.
@@ -37,7 +38,7 @@ func streamOf(source *plan.Source, visible int) *relation {
 	if source.Untimed() {
 		r.reads = readsUntimed
 	}
-	for i, c := range source.Columns {
+	for i, c := range r.node.Columns {
 		r.fields = append(r.fields, field{name: c.Name, column: i, hidden: i >= visible})
 		if i == source.TimeColumn {
 			r.fields[i].role = timeRole
@@ -65,7 +66,8 @@ func (p *Planner) addressed(ast *lang.Source) relation {
 		declared.Name.Text = lang.Redact(ast.Address.Text)
 		p.addresses[identity] = *p.entryOf(declared).stream
 	}
-	return p.addresses[identity]
+	r := p.addresses[identity]
+	return p.withProperties(&entry{kind: streamEntry, stream: &r, sources: []*plan.Source{r.node.Op.(*plan.Scan).Source}}, ast.Properties)
 }
 
 func (p *Planner) createSource(s *lang.CreateSource) {
@@ -85,6 +87,7 @@ func (p *Planner) entryOf(s *lang.CreateSource) *entry {
 	if len(s.Addresses) == 0 && len(s.Columns) == 0 {
 		fail(lang.ErrorAt(s.Name, "`%s` needs columns, or an address to infer them from", e.name))
 	}
+	checkSelectors(s)
 	var standIn *plan.Source
 	members := s.Addresses
 	if isReplicated(s) {
@@ -107,7 +110,7 @@ func (p *Planner) entryOf(s *lang.CreateSource) *entry {
 	}
 	if e.feed != nil {
 		e.stream = streamOf(e.feed, len(e.columns))
-		e.inlet = inletOf(e.feed.Columns, e.stream.node)
+		e.inlet = inletOf(e.stream.node.Columns, e.stream.node)
 		e.stream.node = e.inlet
 		return e
 	}

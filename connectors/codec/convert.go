@@ -51,6 +51,9 @@ func (w *rowWriter) accept(s *slot, t token) bool {
 		_, sameMinute := s.minute.at(t.text)
 		return sameMinute || s.evidence.covers(t, &s.minute)
 	case s.field == nil:
+		if s.property != nil {
+			w.putProperty(s.property, w.row, t)
+		}
 		return true
 	case s.field.Type.Kind == lang.Timestamp:
 		if nanos, ok := s.minute.at(t.text); ok {

@@ -12,6 +12,7 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/scalar"
+	"github.com/weir-cql/weir/runtime/sieve"
 )
 
 // maxNewFields bounds the notices about fields that inference did not see.
@@ -24,6 +25,8 @@ type Decoder struct {
 	// as it must to learn a column's time unit or the order of its day and month. Without it, the
 	// first value to be decoded decides.
 	FromStart iter.Seq[Chunk]
+	// FieldsAreProperties, if set before decoding, lets a message's top-level field stand in for a missing property.
+	FieldsAreProperties bool
 
 	request  contract.Request
 	settings Settings
@@ -32,6 +35,9 @@ type Decoder struct {
 	nameIndex
 	workers       sync.Pool
 	messageLayout *layout
+	// selection is the part of the request's that changes anything, and screens apply it.
+	selection contract.Selection
+	screens   sync.Pool
 
 	mutex     sync.Mutex
 	newFields map[string]bool
@@ -44,6 +50,9 @@ func NewDecoder(settings Settings, request contract.Request) *Decoder {
 
 func newDecoder(settings Settings, request contract.Request, columns []lang.Column) *Decoder {
 	d := &Decoder{request: request, settings: settings, nameIndex: newNameIndex(request.Inferred), newFields: map[string]bool{}}
+	if d.selection = request.Selection; len(request.Properties) > 0 && !request.Used[len(request.Used)-1] {
+		d.selection.Properties = nil
+	}
 	for i, c := range columns {
 		d.fields = append(d.fields, &field{Column: c, decoder: d, rules: &d.settings.times, timed: i == request.TimeColumn})
 		d.add(c.Name, i)
@@ -156,7 +165,12 @@ func (d *Decoder) decode(chunk Chunk, into *contract.Rows, fast bool) {
 		return
 	}
 	w := d.start(chunk.layout, into.Batch, chunk.buffer.starts)
-	for at := 0; at < len(data); {
+	at := 0
+	if sieve.Needed(d.selection) {
+		w.addSelected(data, position, into)
+		at = len(data)
+	}
+	for at < len(data) {
 		if w.makeRoom(); fast {
 			if at = w.syntax.scan(data, at); w.row == w.room {
 				continue

@@ -49,7 +49,7 @@ func (f *field) search(found func(text string) bool) {
 		return
 	}
 	for chunk := range f.decoder.FromStart {
-		for members := range chunk.records() {
+		for members := range f.decoder.selectedRecords(chunk) {
 			for _, m := range members {
 				if index, ok := f.decoder.columnOf(m.key); ok && f.decoder.fields[index] == f && found(m.timeText()) {
 					return

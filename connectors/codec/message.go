@@ -10,6 +10,7 @@ import (
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/sieve"
 )
 
 // messageColumns is the number of columns that end a request and come from the message itself.
@@ -34,7 +35,7 @@ type Message struct {
 // Property is a named value beside a message's body.
 type Property struct {
 	Name string
-	// Kind is Boolean, BigInt, Double or Varchar.
+	// Kind is Boolean, BigInt, Double or Varchar, or Null for a text that takes the type of what it meets.
 	Kind  lang.Kind
 	Value lang.Value
 }
@@ -77,19 +78,33 @@ func (d *Decoder) DecodeMessages(messages []Message, into *contract.Rows) {
 	w := d.start(d.messageLayout, batch, nil)
 	w.resize(len(messages))
 	sources := make([]int32, 0, len(messages))
+	var screen *screen
+	if sieve.Needed(d.selection) {
+		screen = d.screen(d.messageLayout)
+		defer d.screens.Put(screen)
+		screen.judgeMessages(messages)
+	}
 	for i := range messages {
 		m := &messages[i]
 		if w.time = m.Time; m.Value == nil && m.Fault == nil && !d.request.Table {
 			continue
 		}
-		if err := w.addMessage(m); err != nil {
+		var err error
+		if screen == nil || screen.verdicts[i] >= 0 {
+			err = w.addMessage(m)
+		} else {
+			err = screen.fault(i)
+		}
+		if err != nil {
 			into.Bad = append(into.Bad, contract.BadRow{Position: m.position(), Reason: err.Error(),
 				Raw: string(m.Value[:min(len(m.Value), MaxRowSize)]), Before: w.row})
 		} else if w.row > len(sources) {
 			sources = append(sources, int32(i))
 		}
 	}
-	w.finish(batch)
+	if w.finish(batch); screen != nil {
+		screen.sieve.AddColumns(batch, len(d.request.Columns), sources)
+	}
 
 	own := batch.Columns[len(d.fields):]
 	var keys column.Arena

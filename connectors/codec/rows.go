@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/expr"
 )
 
 // action is what a fast path tries first on a slot's value. If that does not fit, it converts.
@@ -36,7 +37,8 @@ type slot struct {
 	unit, limit, factor int64
 	minute              minute
 
-	// A slot has a field while decoding, and evidence during a survey. One with neither is ignored.
+	// A slot has a field while decoding, evidence during a survey, and a property while selecting. One with none is ignored.
+	property *expr.Mixed
 	field    *field
 	evidence *evidence
 }

@@ -3,6 +3,7 @@ package codec
 import (
 	"slices"
 
+	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/sieve"
 )
@@ -38,7 +39,9 @@ func (s *Selector) Select(dst []int32, messages []Message) []int32 {
 func setProperties(s *sieve.Sieve, row int, properties []Property) {
 	for i := range properties {
 		p := &properties[i]
-		if at := slices.Index(s.Names, p.Name); at >= 0 {
+		if at := slices.Index(s.Names, p.Name); at >= 0 && p.Kind == lang.Null && !p.Value.Null {
+			s.Values[at].SetLoose(row, p.Value.Text, p.Value.Text)
+		} else if at >= 0 {
 			s.Values[at].Set(row, p.Kind, p.Value)
 		}
 	}

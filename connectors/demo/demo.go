@@ -16,6 +16,7 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/scalar"
+	"github.com/weir-cql/weir/runtime/sieve"
 )
 
 const (
@@ -72,6 +73,12 @@ func (s *source) Open(_ context.Context, request contract.Request) (contract.Rea
 		}
 		r.picks = append(r.picks, own)
 	}
+	if sieve.Needed(request.Selection) {
+		var err error
+		if r.sieves, err = sieve.NewPool(request.Selection); err != nil {
+			return nil, err
+		}
+	}
 	if request.Recovery != nil {
 		if err := r.recover(*request.Recovery); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.address, err)
@@ -98,7 +105,9 @@ type reader struct {
 	*source
 	request contract.Request
 	// picks has the stream's own column for each requested one.
-	picks    []int
+	picks []int
+	// sieves is nil without a selection.
+	sieves   *sieve.Pool
 	generate func(row []lang.Value)
 	start    int64
 	random   rand.PCG
@@ -149,20 +158,38 @@ func (r *reader) decode(own *column.Batch, first int64, into *contract.Rows) {
 		}
 		return fmt.Sprintf("row %d", first+int64(row)+1), string(text[:len(text)-1]) + "}"
 	}
-	var kept []int
+	var kept []int32
+	verdicts := make([]sieve.Verdict, own.Len())
+	if r.sieves != nil {
+		s := r.sieves.Get()
+		verdicts = s.JudgeRows(r.columns, own)
+		defer func() {
+			s.AddColumns(into.Batch, len(r.picks), kept)
+			r.sieves.Put(s)
+		}()
+	}
 	values := make([]lang.Value, len(r.picks))
 	for row, step := range own.Steps {
-		if err := r.convert(own, row, values); err != nil {
+		err := sieve.ErrUnmatched
+		if verdicts[row] == sieve.Passed {
+			continue
+		} else if verdicts[row] != sieve.Unmatched {
+			err = r.convert(own, row, values)
+		}
+		if err != nil {
 			position, raw := origin(row)
 			into.Bad = append(into.Bad, contract.BadRow{Position: position, Reason: err.Error(), Raw: raw, Before: len(kept)})
 			continue
 		}
-		into.Batch.AppendRow(step, column.Enter, values...)
-		if kept = append(kept, row); r.request.TimeColumn != contract.NoColumn {
+		for i, value := range values {
+			into.Batch.Columns[i].Append(value)
+		}
+		into.Batch.Stamp(step, column.Enter)
+		if kept = append(kept, int32(row)); r.request.TimeColumn != contract.NoColumn {
 			into.MessageTimes = append(into.MessageTimes, step.Time)
 		}
 	}
-	into.Origin = func(row int) (string, string) { return origin(kept[row]) }
+	into.Origin = func(row int) (string, string) { return origin(int(kept[row])) }
 }
 
 // convert gives a row's values the requested types.

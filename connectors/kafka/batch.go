@@ -11,6 +11,8 @@ import (
 	"github.com/segmentio/kafka-go/compress"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/column"
 )
 
 // Where the fields of a record batch's header start. The format is version 2, Kafka's since 0.11.
@@ -70,6 +72,8 @@ type chunk struct {
 	wanted  span
 	batches []byte
 	records int
+	// headers says that the messages get their Properties.
+	headers bool
 	// next is the offset after the last batch.
 	next int64
 
@@ -79,8 +83,9 @@ type chunk struct {
 
 // unpacked is many times the size of compressed batches, so the chunks that wait have none.
 type unpacked struct {
-	expanded []byte
-	messages []codec.Message
+	expanded   []byte
+	messages   []codec.Message
+	properties []codec.Property
 }
 
 var (
@@ -105,7 +110,7 @@ func (c *chunk) release() {
 // unpack returns the chunk's messages. A damaged batch gives one message, which has only a Fault.
 func (c *chunk) unpack() []codec.Message {
 	c.unpacked = unpacks.Get().(*unpacked)
-	c.expanded, c.messages = c.expanded[:0], c.messages[:0]
+	c.expanded, c.messages, c.properties = c.expanded[:0], c.messages[:0], c.properties[:0]
 	for rest := c.batches; len(rest) > 0; {
 		b := batch(rest[:batch(rest).size()])
 		rest = rest[len(b):]
@@ -141,7 +146,7 @@ func (c *chunk) unpackBatch(b batch) error {
 		timeDelta, record, okTime := cutVarint(record[1:])
 		offsetDelta, record, okOffset := cutVarint(record)
 		key, record, okKey := cutBytes(record)
-		value, _, okValue := cutBytes(record)
+		value, headers, okValue := cutBytes(record)
 		if !okTime || !okOffset || !okKey || !okValue {
 			return errMalformed
 		}
@@ -153,8 +158,14 @@ func (c *chunk) unpackBatch(b batch) error {
 			continue
 		}
 		c.messages = append(c.messages, codec.Message{Key: key, Value: value, Partition: c.partition, Offset: offset})
+		m := &c.messages[len(c.messages)-1]
+		if c.headers {
+			if m.Properties, ok = c.readHeaders(headers); !ok {
+				return errMalformed
+			}
+		}
 		// A message without a timestamp has -1.
-		if m := &c.messages[len(c.messages)-1]; millis <= math.MaxInt64/nanosPerMilli {
+		if millis <= math.MaxInt64/nanosPerMilli {
 			m.Time = max(millis, 0) * nanosPerMilli
 		} else {
 			m.Fault = fmt.Errorf("the message's timestamp, %d ms, is after the year 2262", millis)
@@ -164,6 +175,19 @@ func (c *chunk) unpackBatch(b batch) error {
 		return errMalformed
 	}
 	return nil
+}
+
+// readHeaders gives a record's headers as untyped properties, which borrow its memory.
+func (c *chunk) readHeaders(data []byte) ([]codec.Property, bool) {
+	first := len(c.properties)
+	count, data, ok := cutVarint(data)
+	for ; ok && count > 0; count-- {
+		name, rest, okName := cutBytes(data)
+		value, rest, okValue := cutBytes(rest)
+		c.properties = append(c.properties, codec.Property{Name: column.Borrow(name), Value: lang.Value{Text: column.Borrow(value), Null: value == nil}})
+		data, ok = rest, okName && okValue
+	}
+	return c.properties[first:], ok
 }
 
 func cutVarint(data []byte) (value int64, rest []byte, ok bool) {

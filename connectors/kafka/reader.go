@@ -53,6 +53,9 @@ func (r *reader) next(ctx context.Context) (contract.Piece, error) {
 		r.mark.advance(e)
 	}
 	piece := contract.Piece{Partition: e.partition, Partitions: r.partitions, CaughtUp: e.caughtUp}
+	if e.chunk != nil {
+		e.chunk.headers = r.decoder.ReadsProperties()
+	}
 	switch c := e.chunk; {
 	case c != nil && r.schemas != nil:
 		// This cannot be left to Decode, which has no way to wait for a registry.

@@ -131,10 +131,10 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 	r := &reader{consumer: newConsumer(client, leaders, spans, spans[0].to != endless, from != nil, request.Notify), mark: from,
 		decoder: codec.NewMessageDecoder(s.settings, request),
 		schemas: schemas, registryOutage: newOutage(s.cluster, "schema registry", request.Notify)}
-	if from != nil {
+	if r.decoder.FieldsAreProperties = true; from != nil {
 		r.decoder.Adopt(from.Conventions)
 	} else if s.durable != "" {
-		r.consumer.outage.tell("offsets are committed to group %s only by a job that keeps its state; add --state", s.durable)
+		r.consumer.outage.Tell("offsets are committed to group %s only by a job that keeps its state; add --state", s.durable)
 	}
 	if from != nil && !request.Recovery.Again {
 		r.group = &group{outage: r.consumer.outage,

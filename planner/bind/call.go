@@ -50,7 +50,6 @@ var misplaced = map[string]string{
 	"PREV": "in MATCH_RECOGNIZE and in EQL", "PRIOR": "in EQL", "NEXT": "in MATCH_RECOGNIZE",
 	"CLASSIFIER": "in MATCH_RECOGNIZE", "MATCH_NUMBER": "in MATCH_RECOGNIZE",
 	"LAG": "with OVER (...)", "ROW_NUMBER": "with OVER (...)", "RANK": "with OVER (...)", "DENSE_RANK": "with OVER (...)", "UNNEST": "in FROM",
-	"PROPERTY": "on the rows of a source", "SELECTOR_GROUP": "on a stream with PARTITION BY SELECTOR",
 }
 
 func (r Resolver) call(e *lang.Call) (*plan.Expr, error) {
@@ -62,10 +61,15 @@ func (r Resolver) call(e *lang.Call) (*plan.Expr, error) {
 		return nil, lang.ErrorAt(e, "the aggregate %s is not allowed here", name).WithHint("aggregates belong in SELECT, HAVING and ORDER BY, and do not nest")
 	case misplaced[name] != "":
 		return nil, lang.ErrorAt(e, "%s is not allowed here", name).WithHint("it works " + misplaced[name])
-	case !function.IsScalar(name):
+	case !function.IsScalar(name) && name != "PROPERTY" && name != "SELECTOR_GROUP":
 		return nil, lang.ErrorAt(e.Name, "unknown function %s", e.Name.Text).WithHint(lang.DidYouMean(name, function.Names()))
 	case e.Distinct || e.Filter != nil || len(e.OrderBy) > 0 || e.Semantics != "":
 		return nil, lang.ErrorAt(e, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY, RUNNING or FINAL", name)
+	// The parser has made the hidden column the first argument.
+	case name == "SELECTOR_GROUP":
+		return Expr(e.Args[0], r)
+	case name == "PROPERTY":
+		name = "[]"
 	}
 	return r.apply(name, e.Args...)
 }

@@ -9,19 +9,16 @@ import (
 // FuncSelector applies a JMS selector. Its arguments are the selector's text, and each property's name and value.
 const FuncSelector = "MESSAGE SELECTOR"
 
-// The names of the columns that follow a source's own.
-const (
-	GroupColumnName      = "SELECTOR_GROUP()"
-	PropertiesColumnName = "PROPERTY()"
-)
+// Unmatched is why a message that no selector group takes is a bad row.
+const Unmatched = "no selector of PARTITION BY SELECTOR takes the message"
 
 // WithSelectorColumns adds to a source's columns that of a row's group and that of its properties.
 func WithSelectorColumns(columns []lang.Column, group, properties bool) []lang.Column {
 	if columns = slices.Clip(columns); group {
-		columns = append(columns, lang.Column{Name: GroupColumnName, Type: lang.Varchar.Type()})
+		columns = append(columns, lang.Column{Name: lang.GroupColumn, Type: lang.Varchar.Type()})
 	}
 	if properties {
-		columns = append(columns, lang.Column{Name: PropertiesColumnName, Type: lang.JSON.Type()})
+		columns = append(columns, lang.Column{Name: lang.PropertiesColumn, Type: lang.JSON.Type()})
 	}
 	return columns
 }

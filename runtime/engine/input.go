@@ -86,7 +86,8 @@ func (j *Job) newInput(source *plan.Source, from contract.Source) *input {
 		depth = max(depth, fileReadAhead/len(j.config.Sources))
 	}
 	in := &input{job: j, source: source, from: from, live: !from.Traits().Finite, pieces: make(chan *piece, depth),
-		request: contract.Request{Columns: source.Columns, Used: make([]bool, len(source.Columns)), Inferred: source.Inferred,
+		request: contract.Request{Columns: source.Columns, Used: make([]bool, source.Width()), Inferred: source.Inferred,
+			Selection: contract.Selection{Selector: source.Selector, Groups: source.Groups, OnlyGroup: source.OnlyGroup, Properties: source.Properties},
 			TimeColumn: source.TimeColumn, Table: source.Table, KeyColumns: source.KeyColumns, Notify: j.config.Notify}}
 	if !in.live {
 		in.request.Notify = j.tellOnce

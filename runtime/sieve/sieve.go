@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/lang/selector"
+	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/expr"
@@ -26,7 +27,7 @@ const (
 )
 
 // ErrUnmatched is why a message that no group takes is a bad row.
-var ErrUnmatched = errors.New("no selector of PARTITION BY SELECTOR takes the message")
+var ErrUnmatched = errors.New(plan.Unmatched)
 
 // Sieve is a compiled selection, for use by one goroutine. Its user calls Reset, fills Values, and calls Judge.
 type Sieve struct {
