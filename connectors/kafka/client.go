@@ -35,7 +35,7 @@ type client struct {
 }
 
 func (c *cluster) newClient() (*client, error) {
-	config, err := c.tlsConfig()
+	config, err := c.tls.Config()
 	if err != nil {
 		return nil, err
 	}

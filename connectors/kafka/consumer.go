@@ -11,6 +11,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -57,7 +58,7 @@ func (p *partition) done() bool { return p.left.from >= p.left.to }
 // consumer fetches a topic's committed records, with a goroutine for each leader.
 type consumer struct {
 	client *client
-	outage *outage
+	outage *remote.Outage
 	finite bool
 	// strict makes it an error that offsets were deleted before they could be read.
 	strict bool
@@ -167,7 +168,7 @@ func (c *consumer) assign(leaders []string) {
 }
 
 func (c *consumer) watchLeaders() {
-	for sleep(c.ctx, fetchWait) == nil {
+	for remote.Sleep(c.ctx, fetchWait) == nil {
 		select {
 		case <-c.ctx.Done():
 			return
@@ -196,7 +197,7 @@ func (c *consumer) watchEnds() {
 		for _, index := range done {
 			c.send(event{partition: index, caughtUp: true})
 		}
-		if sleep(c.ctx, fetchWait) != nil {
+		if remote.Sleep(c.ctx, fetchWait) != nil {
 			return
 		}
 	}
@@ -248,7 +249,7 @@ func (c *consumer) fetchFrom(leader string) {
 			default:
 			}
 			// While some partitions fail, the others still have to be confirmed in time.
-			_ = sleep(c.ctx, min(wait, fetchWait))
+			_ = remote.Sleep(c.ctx, min(wait, fetchWait))
 		}
 	}
 }
@@ -257,11 +258,11 @@ func (c *consumer) fetchFrom(leader string) {
 func (c *consumer) fetch(leader string, partitions []*partition) (wait time.Duration) {
 	settle := func(p *partition, err error) {
 		if err == nil {
-			c.outage.passed(p.index)
+			c.outage.Passed(p.index)
 			return
 		}
 		var fatal error
-		if wait, fatal = c.outage.failed(p.index, err); fatal != nil {
+		if wait, fatal = c.outage.Failed(p.index, err); fatal != nil {
 			c.fail(fmt.Errorf("partition %d: %w", p.index, fatal))
 		}
 	}
@@ -277,7 +278,7 @@ func (c *consumer) fetch(leader string, partitions []*partition) (wait time.Dura
 	if asked == nil {
 		return wait
 	}
-	request.answered = c.outage.watch(leader, asked[0].index)
+	request.answered = c.outage.Watch(leader, asked[0].index, callTimeout)
 	reply, err := call[*fetched](c.ctx, c.client, leader, dataTimeout, request)
 	request.answered()
 	var ready []*partition

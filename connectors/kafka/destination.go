@@ -99,21 +99,11 @@ func (d *destination) newEncoder(ctx context.Context, shape contract.Shape) (*me
 func (d *destination) keyColumns(shape contract.Shape) ([]int, error) {
 	var columns []int
 	for _, name := range d.key {
-		var found []int
-		for i, c := range shape.Columns {
-			if strings.EqualFold(name, c.Name) {
-				found = append(found, i)
-			}
+		i, err := option.FindColumn("key", "key", name, shape.Columns)
+		if err != nil {
+			return nil, err
 		}
-		switch {
-		case found == nil:
-			return nil, &option.Error{Name: "key", Message: fmt.Sprintf("the key %s is not a column of the result", scalar.Quote(name)),
-				Hint: lang.DidYouMean(name, codec.Names(shape.Columns))}
-		case len(found) > 1:
-			return nil, &option.Error{Name: "key", Message: fmt.Sprintf("the result has several columns named %s", scalar.Quote(name)),
-				Hint: "give the key's column an alias of its own"}
-		}
-		columns = append(columns, found[0])
+		columns = append(columns, i)
 	}
 	return columns, nil
 }

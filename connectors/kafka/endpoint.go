@@ -6,13 +6,10 @@
 package kafka
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +19,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl/scram"
 
 	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -37,8 +35,7 @@ type cluster struct {
 	// topic is empty in the address of a whole cluster.
 	topic string
 
-	secure                    bool
-	caFile, certFile, keyFile string
+	tls                       remote.TLS
 	mechanism, user, password string
 	// giveUpAfter limits an outage, unless it is 0.
 	giveUpAfter time.Duration
@@ -61,19 +58,12 @@ func readCluster(endpoint contract.Endpoint, options *option.Set) (*cluster, err
 	if err := c.parseAddress(endpoint.Address); err != nil {
 		return nil, err
 	}
-	c.caFile = options.Path("tls_ca", endpoint.Folder)
-	c.certFile, c.keyFile = options.Path("tls_cert", endpoint.Folder), options.Path("tls_key", endpoint.Folder)
-	hasFiles := c.caFile != "" || c.certFile != "" || c.keyFile != ""
-	c.secure = options.Bool("tls", hasFiles)
+	c.tls = remote.ReadTLS(options, endpoint.Folder, false)
 	c.mechanism = options.Choice("sasl", "", "plain", "scram-sha-256", "scram-sha-512")
 	c.user, c.password = options.Text("user", c.user), options.Text("password", c.password)
 	c.giveUpAfter = options.Duration("give_up_after", 0)
 
 	switch {
-	case hasFiles && !c.secure:
-		options.Fail("tls", "tls = false contradicts tls_ca, tls_cert and tls_key", "")
-	case (c.certFile == "") != (c.keyFile == ""):
-		options.Fail("tls_cert", "options tls_cert and tls_key go together", "")
 	case c.mechanism == "" && (c.user != "" || c.password != ""):
 		options.Fail("user", "a user and password need the option sasl", "add sasl = 'plain', 'scram-sha-256' or 'scram-sha-512'")
 	case c.mechanism != "" && (c.user == "" || c.password == ""):
@@ -121,39 +111,6 @@ func (c *cluster) parseAddress(address string) error {
 
 func notInTopic(r rune) bool {
 	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-", r)
-}
-
-// tlsConfig returns nil for a cluster without TLS.
-func (c *cluster) tlsConfig() (*tls.Config, error) {
-	if !c.secure {
-		return nil, nil
-	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if c.caFile != "" {
-		pem, err := os.ReadFile(c.caFile)
-		if err != nil {
-			return nil, fmt.Errorf("option tls_ca: %w", withoutPath(err))
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("option tls_ca: %s has no certificate in PEM form", c.caFile)
-		}
-	}
-	if c.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-		if err != nil {
-			return nil, fmt.Errorf("options tls_cert and tls_key: %w", withoutPath(err))
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
-}
-
-// withoutPath keeps a key that was given in place of its file's name out of the error.
-func withoutPath(err error) error {
-	if fault, ok := errors.AsType[*os.PathError](err); ok && strings.Contains(fault.Path, "-----") {
-		return errors.New("give the name of a file, not its text")
-	}
-	return err
 }
 
 // saslMechanism returns nil for a cluster without SASL.

@@ -1,21 +1,16 @@
 package kafka
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
-	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/weir-cql/weir/connectors/registry"
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -40,13 +35,6 @@ func (e *brokerError) Error() string {
 
 func (e *brokerError) symptom() string {
 	err := e.cause
-	if fault, ok := errors.AsType[*net.DNSError](err); ok {
-		return "cannot be found: " + fault.Err
-	}
-	if fault, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Sprintf("has a certificate that is not trusted: %v", fault.Err)
-	}
-	fault, isNetwork := errors.AsType[net.Error](err)
 	_, isAnswer := errors.AsType[kafkago.Error](err)
 	switch {
 	case errors.Is(err, kafkago.SASLAuthenticationFailed):
@@ -57,19 +45,10 @@ func (e *brokerError) symptom() string {
 		return "does not use SASL on this port"
 	case errors.Is(err, errNotKafka):
 		return "does not answer as Kafka does"
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return "refused the connection"
-	case e.hungUp():
-		return "closed the connection"
-	case isNetwork && !isAnswer && fault.Timeout():
-		return "does not answer"
+	case isAnswer:
+		return "failed: " + err.Error()
 	}
-	return "failed: " + err.Error()
-}
-
-func (e *brokerError) hungUp() bool {
-	return slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE},
-		func(target error) bool { return errors.Is(e.cause, target) })
+	return remote.Symptom(err)
 }
 
 // advice names the likely mistake behind a failure at first contact.
@@ -78,12 +57,12 @@ func (e *brokerError) advice() string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](e.cause)
 	switch {
 	case untrusted:
-		return "check the host's name, and name the certificate authority's file in tls_ca"
+		return remote.TrustAdvice
 	case !slices.Contains(c.seeds, e.broker):
 		return "the cluster gives that address for itself, so check its advertised.listeners"
-	case errors.Is(e.cause, errNotKafka) && !c.secure:
+	case errors.Is(e.cause, errNotKafka) && !c.tls.Secure:
 		return "check the port, and set tls = true if it uses TLS"
-	case e.hungUp():
+	case remote.HungUp(e.cause):
 		return "check that the options tls and sasl match this port"
 	}
 	return ""
@@ -131,93 +110,9 @@ func passing(err error) bool {
 	return unanswered || errors.Is(err, registry.ErrUnavailable)
 }
 
-// sleep waits, unless ctx ends first.
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
+// wholeTopic stands for the partition of a failure that concerns them all.
+const wholeTopic = -1
 
-// outage tells the user, once each, that a server is lost and that it is back. A connection that
-// is replaced at once is not worth a word.
-type outage struct {
-	cluster *cluster
-	notify  contract.Notify
-	server  string
-
-	mutex sync.Mutex
-	// failing has the partitions that cannot be reached.
-	failing map[int]bool
-	since   time.Time
-	told    bool
-}
-
-const (
-	outageGrace = 500 * time.Millisecond
-	// wholeTopic stands for the partition of a failure that concerns them all.
-	wholeTopic = -1
-)
-
-func newOutage(c *cluster, server string, notify contract.Notify) *outage {
-	return &outage{cluster: c, notify: notify, server: server, failing: map[int]bool{}}
-}
-
-// tell sends a notice about the topic.
-func (o *outage) tell(format string, values ...any) {
-	if o.notify != nil {
-		o.notify(o.cluster.String() + ": " + fmt.Sprintf(format, values...))
-	}
-}
-
-// failed notes a failure. It returns how long to wait before the next try, or an error if there is to be none.
-func (o *outage) failed(partition int, err error) (time.Duration, error) {
-	if !passing(err) {
-		return 0, err
-	}
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	if len(o.failing) == 0 {
-		o.since = time.Now()
-	}
-	o.failing[partition] = true
-	lasted := time.Since(o.since)
-	if limit := o.cluster.giveUpAfter; limit > 0 && lasted > limit {
-		return 0, fmt.Errorf("gave up after %s: %w", limit, err)
-	}
-	if lasted > outageGrace && !o.told {
-		o.told = true
-		o.tell("lost the connection, and will keep trying: %v", err)
-	}
-	return min(max(lasted/4, 20*time.Millisecond), 500*time.Millisecond), nil
-}
-
-// watch says that a broker is silent, unless the result is called soon. The request is left to run.
-func (o *outage) watch(broker string, partition int) (answered func() bool) {
-	start := time.Now()
-	return time.AfterFunc(callTimeout, func() {
-		o.mutex.Lock()
-		defer o.mutex.Unlock()
-		if len(o.failing) == 0 {
-			o.since = start
-		}
-		o.failing[partition] = true
-		if !o.told {
-			o.told = true
-			o.tell("broker %s has not answered for %s; weir is still waiting", broker, callTimeout)
-		}
-	}).Stop
-}
-
-// passed notes that a partition answers.
-func (o *outage) passed(partition int) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	delete(o.failing, partition)
-	if o.told && len(o.failing) == 0 {
-		o.told = false
-		o.tell("the %s is back after %s", o.server, time.Since(o.since).Round(100*time.Millisecond))
-	}
+func newOutage(c *cluster, server string, notify contract.Notify) *remote.Outage {
+	return &remote.Outage{Address: c.String(), Server: server, Notify: notify, GiveUpAfter: c.giveUpAfter, Passing: passing}
 }

@@ -19,6 +19,7 @@ import (
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -71,7 +72,7 @@ func limited(t testing.TB) context.Context {
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for ctx := limited(t); !holds(); {
-		if sleep(ctx, 50*time.Millisecond) != nil {
+		if remote.Sleep(ctx, 50*time.Millisecond) != nil {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}

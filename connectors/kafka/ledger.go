@@ -200,7 +200,7 @@ func (l *ledger) retry(ctx context.Context, err error, again func() error) error
 		case attempts == maxAttempts:
 			return fmt.Errorf("the transaction failed %d times: %w", attempts, err)
 		case timedOut:
-			l.outage.tell("a transaction was open for longer than transaction_timeout, which is %s; sending its rows again", l.timeout)
+			l.outage.Tell("a transaction was open for longer than transaction_timeout, which is %s; sending its rows again", l.timeout)
 		}
 		err = again()
 	}

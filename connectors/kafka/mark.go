@@ -13,6 +13,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/offsetcommit"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/connectors/saved"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -106,7 +107,7 @@ func (m *mark) advance(e event) {
 // group shows an application's progress to Kafka's tools. Weir never reads it back.
 type group struct {
 	coordinator
-	outage *outage
+	outage *remote.Outage
 
 	mutex     sync.Mutex
 	committed []int64
@@ -139,7 +140,7 @@ func (r *reader) Acknowledge(ctx context.Context, data []byte) {
 		if g.told = true; errors.Is(err, kafkago.UnknownMemberId) {
 			err = errors.New("other consumers are using it")
 		}
-		g.outage.tell("cannot commit offsets to group %s, so its lag is out of date: %v", g.key, err)
+		g.outage.Tell("cannot commit offsets to group %s, so its lag is out of date: %v", g.key, err)
 	}
 }
 
@@ -164,7 +165,7 @@ func (g *group) commit(ctx context.Context, offsets []int64) error {
 			g.committed, g.at = offsets, time.Now()
 		}
 		if _, answered := errors.AsType[refusal](err); !answered || !passing(err) || time.Since(start) > callTimeout ||
-			sleep(ctx, 50*time.Millisecond) != nil {
+			remote.Sleep(ctx, 50*time.Millisecond) != nil {
 			return err
 		}
 	}

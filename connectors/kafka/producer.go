@@ -20,6 +20,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/produce"
 	"github.com/segmentio/kafka-go/protocol/rawproduce"
 
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -62,7 +63,7 @@ type landing struct {
 // producer writes each record once, in order within its partition. One goroutine uses it.
 type producer struct {
 	client      *client
-	outage      *outage
+	outage      *remote.Outage
 	compression compress.Compression
 	batchSize   int
 
@@ -110,7 +111,7 @@ func openProducer(ctx context.Context, cluster *cluster, compression compress.Co
 		return nil, cluster.advised(err)
 	}
 	if isNew {
-		p.outage.tell("created the topic, with %d partitions", len(p.leaders))
+		p.outage.Tell("created the topic, with %d partitions", len(p.leaders))
 	}
 	p.retention = client.retention(ctx)
 	return p, nil
@@ -166,7 +167,7 @@ func (p *producer) flush(ctx context.Context) error {
 	for {
 		sent, wait, err := p.round(ctx)
 		if err == nil && wait > 0 {
-			err = sleep(ctx, wait)
+			err = remote.Sleep(ctx, wait)
 			p.refresh(ctx)
 		}
 		if err != nil {
@@ -199,7 +200,7 @@ func (p *producer) place(ctx context.Context, records []record) {
 			r.millis = now
 		}
 		if p.retention > 0 && now-r.millis > p.retention.Milliseconds() {
-			p.outage.tell("rows timed %s are older than the topic's retention of %s, so Kafka will soon delete them; "+
+			p.outage.Tell("rows timed %s are older than the topic's retention of %s, so Kafka will soon delete them; "+
 				"set timestamp = 'clock' to keep them", time.UnixMilli(r.millis).UTC().Format(time.RFC3339), p.retention)
 			p.retention = 0
 		}
@@ -232,10 +233,10 @@ func (p *producer) round(ctx context.Context) (sent bool, wait time.Duration, er
 		}
 		if o.id == nil && fresh == nil {
 			if fresh, err = p.newIdentity(ctx); err != nil {
-				wait, err = p.outage.failed(wholeTopic, err)
+				wait, err = p.outage.Failed(wholeTopic, err)
 				return true, wait, err
 			}
-			p.outage.passed(wholeTopic)
+			p.outage.Passed(wholeTopic)
 		}
 		if o.id == nil {
 			o.id = new(*fresh)
@@ -301,7 +302,7 @@ func (p *producer) send(ctx context.Context, leader string, outboxes []*outbox) 
 	if leader == "" {
 		return
 	}
-	defer p.outage.watch(leader, outboxes[0].index)()
+	defer p.outage.Watch(leader, outboxes[0].index, callTimeout)()
 	response, err := call[*produce.Response](ctx, p.client, leader, dataTimeout, &rawproduce.Request{TransactionalID: p.transactionalID,
 		Acks: allReplicas, Timeout: int32((dataTimeout - callTimeout).Milliseconds()), Topics: []rawproduce.RequestTopic{topic}})
 	for _, o := range outboxes {
@@ -334,7 +335,7 @@ func (p *producer) judge(o *outbox) (wait time.Duration, err error) {
 	tooLarge := code == kafkago.MessageSizeTooLarge || code == kafkago.RecordListTooLarge
 	switch {
 	case o.err == nil || code == kafkago.DuplicateSequenceNumber:
-		p.outage.passed(o.index)
+		p.outage.Passed(o.index)
 		if o.err == nil {
 			if p.landed = (&landing{o.index, o.offset, o.id.producer}); o.index == 0 {
 				p.firstEnd = o.offset + int64(count)
@@ -362,7 +363,7 @@ func (p *producer) judge(o *outbox) (wait time.Duration, err error) {
 	case code == kafkago.InvalidTimestamp:
 		return 0, fmt.Errorf("%w; set timestamp = 'clock' to time messages as they are sent", o.err)
 	default:
-		return p.outage.failed(o.index, o.err)
+		return p.outage.Failed(o.index, o.err)
 	}
 	return 0, nil
 }

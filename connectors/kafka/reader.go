@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/registry"
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/connectors/saved"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -19,7 +20,7 @@ type reader struct {
 
 	// schemas is nil without a registry.
 	schemas        *registry.Decoder
-	registryOutage *outage
+	registryOutage *remote.Outage
 	// waiting is a chunk that has been unpacked, and still lacks its schemas.
 	waiting *chunk
 
@@ -67,7 +68,7 @@ func (r *reader) next(ctx context.Context) (contract.Piece, error) {
 		piece.Decode = func(into *contract.Rows) { r.decoder.DecodeMessages(c.unpack(), into) }
 	case e.lost.to > e.lost.from:
 		loss := fmt.Errorf("offsets %d to %d were deleted before they could be read", e.lost.from, e.lost.to-1)
-		r.consumer.outage.tell("partition %d: %v; the topic's retention may be too short", e.partition, loss)
+		r.consumer.outage.Tell("partition %d: %v; the topic's retention may be too short", e.partition, loss)
 		piece.Decode = func(into *contract.Rows) {
 			r.decoder.DecodeMessages([]codec.Message{{Partition: e.partition, Offset: e.lost.from, Fault: loss}}, into)
 		}
@@ -80,16 +81,16 @@ func (r *reader) withSchemas(ctx context.Context) (contract.Piece, error) {
 	c := r.waiting
 	schemas, err := r.schemas.Prepare(ctx, c.messages)
 	for err != nil {
-		wait, fatal := r.registryOutage.failed(wholeTopic, err)
+		wait, fatal := r.registryOutage.Failed(wholeTopic, err)
 		if ctx.Err() == nil && fatal != nil {
 			return contract.Piece{}, r.consumer.client.named(fatal)
 		}
-		if sleep(ctx, wait) != nil || ctx.Err() != nil {
+		if remote.Sleep(ctx, wait) != nil || ctx.Err() != nil {
 			return contract.Piece{}, ctx.Err()
 		}
 		schemas, err = r.schemas.Prepare(ctx, c.messages)
 	}
-	r.registryOutage.passed(wholeTopic)
+	r.registryOutage.Passed(wholeTopic)
 	r.waiting = nil
 	return contract.Piece{Partition: c.partition, Partitions: r.partitions, Release: c.release, Decode: func(into *contract.Rows) {
 		c.expanded = schemas.ToJSON(c.expanded, c.messages)

@@ -141,7 +141,7 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 			coordinator: coordinator{client: client, kind: kafkago.CoordinatorKeyTypeConsumer, key: cmp.Or(s.durable, request.Recovery.Application)}}
 	}
 	if now := time.Now().UnixMilli(); max(s.start, s.stop) > now {
-		r.consumer.outage.tell("a start or stop in the future is taken as 'latest'")
+		r.consumer.outage.Tell("a start or stop in the future is taken as 'latest'")
 	}
 	return r, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol/metadata"
 
 	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -121,7 +122,7 @@ func (c *client) settle(ctx context.Context, create bool, use func(leaders []str
 		case !answered || !passing(err) || late:
 			return err
 		}
-		if err := sleep(ctx, 25*time.Millisecond); err != nil {
+		if err := remote.Sleep(ctx, 25*time.Millisecond); err != nil {
 			return err
 		}
 	}

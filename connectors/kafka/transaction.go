@@ -16,6 +16,8 @@ import (
 	"github.com/segmentio/kafka-go/protocol/endtxn"
 	"github.com/segmentio/kafka-go/protocol/initproducerid"
 	"github.com/segmentio/kafka-go/protocol/txnoffsetcommit"
+
+	"github.com/weir-cql/weir/connectors/remote"
 )
 
 // noNumber stands for a number that the broker does not have.
@@ -49,14 +51,14 @@ func insist[Response protocol.Message](ctx context.Context, s *session, c *coord
 	for {
 		err := ask(ctx, c, request, judge)
 		if err == nil || !passing(err) {
-			s.outage.passed(wholeTopic)
+			s.outage.Passed(wholeTopic)
 			return err
 		}
 		if _, answered := errors.AsType[refusal](err); !answered {
 			s.unanswered = true
 		}
-		wait, err := s.outage.failed(wholeTopic, err)
-		if err = cmp.Or(err, sleep(ctx, wait)); err != nil {
+		wait, err := s.outage.Failed(wholeTopic, err)
+		if err = cmp.Or(err, remote.Sleep(ctx, wait)); err != nil {
 			return err
 		}
 	}
@@ -90,7 +92,7 @@ func (s *session) takeOver(ctx context.Context) error {
 	}
 	s.dropOutboxes()
 	for _, index := range s.indexes {
-		s.outage.passed(index)
+		s.outage.Passed(index)
 	}
 	s.closed()
 	s.unanswered = false
