@@ -100,7 +100,7 @@ func (r *eventAtomRule) build(p *parser) *EventPattern {
 	if r.Group != nil {
 		return r.Group.build(p)
 	}
-	source := &EventPattern{Span: p.span(r.extent), Variable: valueOf(r.Variable), Stream: r.Stream.get()}
+	source := &EventPattern{Span: p.span(r.extent), Variable: valueOf(r.Variable), Stream: r.Stream.get(), Properties: p.properties}
 	if r.Filter == nil {
 		return source
 	}

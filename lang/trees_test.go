@@ -164,6 +164,10 @@ var statementTrees = []treeCase{
 		`[Advance{To:5000}, Advance{By:5s}]`},
 	{`INCLUDE 'app.cql'; DROP QUERY IF EXISTS q; SHOW STREAMS; SHOW TOPICS FROM 'kafka://h' WITH (tls = true); WHY q`,
 		`[Include{Path:'app.cql'}, Drop{What:QUERY Name:q IfExists}, Show{What:STREAMS}, Show{What:TOPICS From:'kafka://h' Options:[Option{Name:tls Value:true}]}, Why{Name:q}]`},
+	{`SHOW PENDING 'a-b'; SHOW FAULTS; DROP SUBSCRIPTION IF EXISTS s; RESUME QUERY q; RETRY FAULT 7; ABORT ALL FAULTS`,
+		`[Show{What:PENDING Name:a-b}, Show{What:FAULTS}, Drop{What:SUBSCRIPTION Name:s IfExists}, Pause{Name:q Resume}, Resolve{Fault:7}, Resolve{Abort All}]`},
+	{`EXPLAIN dot; EXPLAIN DOT q; EXPLAIN (FORMAT MERMAID) q; CREATE STREAM s (n INT) PARTITION BY SELECTOR (a = 'n > 1')`,
+		`[Explain{Name:dot}, Explain{Name:q Format:DOT}, Explain{Name:q Format:MERMAID}, CreateSource{Name:s Columns:[ColumnDef{Name:n Type:BIGINT}] Groups:[Option{Name:a Value:n > 1}]}]`},
 	{`DESCRIBE stream; DESC STREAM s; DESCRIBE 'a.csv' WITH (header = true); EXPLAIN q; EXPLAIN SELECT 1`,
 		`[Describe{Name:stream}, Describe{Name:s}, Describe{Address:'a.csv' Options:[Option{Name:header Value:true}]}, Explain{Name:q}, Explain{Query:Select{Items:[1]}}]`},
 }

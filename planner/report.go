@@ -112,7 +112,8 @@ func (p *Planner) explain(s *lang.Explain) (*Report, *plan.Output) {
 		output.Node = p.find(s.Name).stream.node
 	}
 	report := &Report{Text: explainAs(s.Format, Finish([]*plan.Output{&output}, Running{}).Outputs[0].Node)}
-	if output.Name == "" && s.Query == nil {
+	// Nothing may follow a drawing.
+	if _, drawn := notations[s.Format]; drawn || output.Name == "" && s.Query == nil {
 		return report, nil
 	}
 	return report, &output

@@ -63,9 +63,10 @@ func takeSelectors(source *plan.Source, s *lang.CreateSource) {
 
 // selected applies a feed's selectors to the rows of a query that is inserted beside it.
 func (b builder) selected(n *plan.Node, feed *plan.Source) *plan.Node {
-	if feed == nil {
+	if feed == nil || feed.Selector == "" && len(feed.Groups) == 0 {
 		return n
 	}
+	copy(n.Columns, feed.Columns) // for the names in a bad row
 	takes := func(text string) *plan.Expr {
 		names, args := selector.Names(must(selector.Parse(text))), []*plan.Expr{function.Text(text)}
 		for i, c := range feed.Columns {

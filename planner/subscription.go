@@ -122,6 +122,10 @@ func subscribe(source *plan.Source, s *lang.CreateSource) {
 	if source.Durable != "" && hasScheme(source.Endpoint.Address, "kafka") {
 		source.Endpoint.Options["durable"] = source.Durable
 	}
+	// Files and Kafka apply the selector to the sample from which they infer columns.
+	if address := source.Endpoint.Address; source.Selector != "" && (hasScheme(address, "kafka") || !strings.Contains(address, "://")) {
+		source.Endpoint.Options["selector"] = source.Selector
+	}
 	if isReplicated(s) {
 		for _, address := range s.Addresses[1:] {
 			source.Replicas = append(source.Replicas, address.Text)

@@ -174,6 +174,7 @@ func (w *worker) addTombstone(key []byte) error {
 
 // InferMessages finds the columns of sample values. Those of CSV are named column1, column2 and so on.
 func InferMessages(settings Settings, values [][]byte) ([]lang.Column, error) {
+	settings.selector = "" // that is for SelectSample
 	s := NewSurvey(settings)
 	for i, value := range values {
 		if value == nil || len(value) > MaxRowSize {

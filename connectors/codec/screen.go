@@ -40,6 +40,24 @@ type screen struct {
 // ReadsProperties reports whether messages need their Properties.
 func (d *Decoder) ReadsProperties() bool { return sieve.Needed(d.selection) }
 
+// onlySelecting makes a decoder without columns, for its screens.
+func onlySelecting(selector string) *Decoder {
+	return &Decoder{selection: contract.Selection{Selector: selector}, FieldsAreProperties: true}
+}
+
+// SelectSample returns the values that the settings' selector takes, by properties or else fields, or all if it takes none.
+func SelectSample(settings Settings, messages []Message) (values [][]byte) {
+	s := onlySelecting(settings.selector).screen(messageLayout(settings, nil))
+	s.judgeMessages(messages)
+	takesSome := slices.Contains(s.verdicts, 0)
+	for i := range messages {
+		if s.verdicts[i] == 0 || !takesSome {
+			values = append(values, messages[i].Value)
+		}
+	}
+	return values
+}
+
 func (d *Decoder) screen(l *layout) *screen {
 	s, _ := d.screens.Get().(*screen)
 	if s == nil {
@@ -200,7 +218,7 @@ func (d *Decoder) selectedRecords(chunk Chunk) iter.Seq[[]member] {
 		return chunk.records()
 	}
 	return func(yield func([]member) bool) {
-		s := (&Decoder{selection: contract.Selection{Selector: d.selection.Selector}}).screen(chunk.layout)
+		s := onlySelecting(d.selection.Selector).screen(chunk.layout)
 		for members := range chunk.records() {
 			s.sieve.Reset(1)
 			s.putMembers(members, 0)

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/lang/selector"
 	"github.com/weir-cql/weir/runtime/scalar"
 )
 
@@ -79,6 +80,16 @@ type Settings struct {
 	numbers numberStyle
 	null    string
 	times   timeRules
+	// selector keeps from inference the records that it turns away.
+	selector string
+}
+
+// ReadSelector reads the option selector, for a source that applies it itself.
+func (s *Settings) ReadSelector(options *option.Set) {
+	s.selector = options.Text("selector", "")
+	if _, err := selector.Parse(s.selector); err != nil {
+		options.Fail("selector", "bad selector: "+err.Error(), "")
+	}
 }
 
 // ReadSettings reads a source's format options.

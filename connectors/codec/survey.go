@@ -31,6 +31,9 @@ type Survey struct {
 	syntax syntax
 	// fault is about the first malformed record.
 	fault error
+	// selecting is nil without a selector. Until that takes a record, the columns are those of unselected.
+	selecting  *Decoder
+	unselected *Survey
 }
 
 // NewSurvey starts a survey.
@@ -38,6 +41,10 @@ func NewSurvey(settings Settings) *Survey {
 	s := &Survey{rules: settings.times, slots: map[string]*slot{}}
 	s.rows.ignored.action = skipValue
 	s.rows.resize(1024)
+	if text := settings.selector; text != "" {
+		settings.selector = ""
+		s.selecting, s.unselected = onlySelecting(text), NewSurvey(settings)
+	}
 	return s
 }
 
@@ -62,6 +69,10 @@ func (s *Survey) Add(chunk Chunk, index int) {
 			}
 		}
 	}
+	if s.selecting != nil {
+		s.addSelected(chunk, index, position)
+		return
+	}
 	for at, n := 0, 0; at < len(chunk.data); n++ {
 		if s.rows.row = 0; index > 0 || n >= closeLook {
 			if at = s.syntax.scan(chunk.data, at); s.rows.row == s.rows.room {
@@ -73,6 +84,27 @@ func (s *Survey) Add(chunk Chunk, index int) {
 			s.addRecord(chunk.data[start:end], index, start, position)
 		}
 		at = next
+	}
+}
+
+func (s *Survey) addSelected(chunk Chunk, index int, position func(int) string) {
+	screen := s.selecting.screen(s.layout)
+	defer s.selecting.screens.Put(screen)
+	screen.judgeChunk(chunk.data)
+	seen := 0
+	for row, verdict := range screen.verdicts {
+		if verdict < 0 {
+			continue
+		}
+		at := int(screen.starts[row])
+		s.unselected, s.rows.row, s.rows.room = nil, 0, 1
+		if seen++; index == 0 && seen <= closeLook || s.syntax.scan(chunk.data, at) == at {
+			start, end, _ := s.layout.record(chunk.data, at, true)
+			s.addRecord(chunk.data[start:end], index, start, position)
+		}
+	}
+	if s.unselected != nil {
+		s.unselected.Add(chunk, index)
 	}
 }
 
@@ -116,6 +148,11 @@ func (s *Survey) observe(m member, place [3]int, position func(int) string) *evi
 
 // Merge adds what another survey saw.
 func (s *Survey) Merge(other *Survey) {
+	if other.unselected == nil {
+		s.unselected = nil
+	} else if s.unselected != nil {
+		s.unselected.Merge(other.unselected)
+	}
 	for key, theirs := range other.slots {
 		ours := s.slots[key]
 		if ours == nil {
@@ -165,6 +202,9 @@ func (s *Survey) merged() []*evidence {
 
 // Columns returns the columns that hold every value seen.
 func (s *Survey) Columns() ([]lang.Column, error) {
+	if s.unselected != nil {
+		return s.unselected.Columns()
+	}
 	var columns []lang.Column
 	for _, e := range s.merged() {
 		columns = append(columns, lang.Column{Name: e.key, Type: e.seen.kind().Type()})

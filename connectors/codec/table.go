@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"unicode"
 
+	"github.com/go-faster/jx"
 	"github.com/mattn/go-runewidth"
 
+	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/scalar"
@@ -35,7 +37,14 @@ func Cell(v *column.Vector, row int) string {
 	if v.IsNull(row) {
 		return "NULL"
 	}
-	return string(appendHarmless(nil, string(scalar.AppendText(nil, v, row))))
+	text := scalar.AppendText(nil, v, row)
+	// A JSON string, such as a property's, is shown as any other text is.
+	if v.Type.Kind == lang.JSON && text[0] == '"' {
+		if content, err := jx.DecodeBytes(text).StrAppend(nil); err == nil {
+			text = content
+		}
+	}
+	return string(appendHarmless(nil, string(text)))
 }
 
 // grid is the table of one shape. Its columns only ever widen.

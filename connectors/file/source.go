@@ -39,6 +39,7 @@ func NewSource(endpoint contract.Endpoint, stdin *os.File) (contract.Source, err
 	format, _ := splitExtensions(endpoint.Address)
 	o := &origin{address: strings.TrimPrefix(endpoint.Address, "file://"), folder: endpoint.Folder,
 		settings: codec.ReadSettings(options, format)}
+	o.settings.ReadSelector(options)
 	var err error
 	if o.encoding, err = htmlindex.Get(options.Text("encoding", "utf-8")); err != nil {
 		options.Reject("encoding", "a name such as 'utf-8', 'utf-16le', 'windows-1252' or 'shift_jis'", "")

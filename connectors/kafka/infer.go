@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,10 +24,11 @@ func (s *source) Infer(ctx context.Context) ([]lang.Column, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, err := s.sample(ctx, s.stop == never && (schemas == nil || !schemas.HasSchema()))
+	messages, err := s.sample(ctx, s.stop == never && (schemas == nil || !schemas.HasSchema()))
 	if err != nil {
 		return nil, err
 	}
+	values := codec.SelectSample(s.settings, messages)
 	var columns []lang.Column
 	switch {
 	case schemas != nil:
@@ -44,9 +44,9 @@ func (s *source) Infer(ctx context.Context) ([]lang.Column, error) {
 	return columns, s.cluster.named(err)
 }
 
-// sample returns values from the oldest and the newest messages that the source would read. If
+// sample returns some of the oldest and the newest messages that the source would read. If
 // there are none it takes others from the topic, or else may wait for the first to come.
-func (s *source) sample(ctx context.Context, wait bool) ([][]byte, error) {
+func (s *source) sample(ctx context.Context, wait bool) ([]codec.Message, error) {
 	client, err := s.cluster.newClient()
 	if err != nil {
 		return nil, s.cluster.named(err)
@@ -84,30 +84,30 @@ func (s *source) sample(ctx context.Context, wait bool) ([][]byte, error) {
 		err = taken.read(limited, newest, false)
 	}
 	// Compaction or aborted transactions may have left both ends empty.
-	if err == nil && taken.values == nil {
+	if err == nil && taken.messages == nil {
 		err = taken.read(limited, between, true)
 	}
-	if err == nil && taken.values == nil && wait {
+	if err == nil && taken.messages == nil && wait {
 		err = taken.read(limited, coming, true)
 	}
 	if limited.Err() != nil {
 		err = ctx.Err()
 	}
-	return taken.values, err
+	return taken.messages, err
 }
 
 type sampler struct {
-	client  *client
-	leaders []string
-	values  [][]byte
-	size    int
+	client   *client
+	leaders  []string
+	messages []codec.Message
+	size     int
 }
 
-// read takes the values in some spans, or only those of the first chunk that has any.
+// read takes the messages with a value in some spans, or only those of the first chunk that has any.
 func (s *sampler) read(ctx context.Context, spans []span, firstOnly bool) error {
 	c := newConsumer(s.client, s.leaders, spans, spans[0].to != endless, false, nil)
 	defer c.close()
-	for s.size < sampleBytes && (!firstOnly || s.values == nil) {
+	for s.size < sampleBytes && (!firstOnly || s.messages == nil) {
 		e, err := c.next(ctx)
 		if errors.Is(err, io.EOF) {
 			break
@@ -116,12 +116,14 @@ func (s *sampler) read(ctx context.Context, spans []span, firstOnly bool) error 
 		} else if e.chunk == nil {
 			continue
 		}
+		// The chunk is not released, since the messages borrow its memory.
+		e.chunk.headers = true
 		for _, m := range e.chunk.unpack() {
 			if m.Value != nil {
-				s.values, s.size = append(s.values, bytes.Clone(m.Value)), s.size+len(m.Value)
+				s.messages = append(s.messages, m)
 			}
 		}
-		e.chunk.release()
+		s.size += len(e.chunk.batches) + len(e.chunk.expanded)
 	}
 	return nil
 }

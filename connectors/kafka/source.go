@@ -39,6 +39,7 @@ func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
 	s := &source{cluster: cluster, settings: codec.ReadSettings(options, "", registry.Avro, registry.Protobuf),
 		start: readPosition(options, "start", earliest, "'earliest', 'latest'"),
 		stop:  readPosition(options, "stop", never, "'latest'"), durable: options.Text("durable", "")}
+	s.settings.ReadSelector(options)
 	s.registry = registry.ReadConfig(options, s.settings.Name, endpoint.Folder, cluster.topic)
 	if s.stop == earliest {
 		options.Reject("stop", "'latest' or a time such as '2026-01-01 09:00:00'", "")

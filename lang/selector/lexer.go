@@ -44,12 +44,6 @@ func continuesName(r rune) bool {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// IsName reports whether a selector can name a property.
-func IsName(name string) bool {
-	root, err := Parse(name)
-	return err == nil && root.Op == Identifier && root.Name == name
-}
-
 func (p *parser) advance() {
 	rest := strings.TrimLeft(p.text[p.next:], " \t\f\r\n")
 	p.at = len(p.text) - len(rest)
