@@ -29,8 +29,20 @@ func (c *Cursor) Name() string {
 	return ""
 }
 
-// Note returns the text that the cursor was made with.
-func (c *Cursor) Note() string { return c.note }
+// Note returns a text that is kept with the cursor.
+func (c *Cursor) Note() string {
+	c.log.store.mutex.Lock()
+	defer c.log.store.mutex.Unlock()
+	return c.note
+}
+
+// SetNote replaces that text.
+func (c *Cursor) SetNote(note string) {
+	c.log.store.mutex.Lock()
+	defer c.log.store.mutex.Unlock()
+	c.note = note
+	c.log.save()
+}
 
 // Count returns how many messages the cursor waits for, whether they are taken or not.
 func (c *Cursor) Count() int64 {
@@ -52,29 +64,42 @@ func (c *Cursor) Waiting(within Span) ([]Block, error) { return c.read(within, f
 // Free is Waiting without the messages that are taken.
 func (c *Cursor) Free(within Span) ([]Block, error) { return c.read(within, true) }
 
+// HasFree reports whether Free would find anything.
+func (c *Cursor) HasFree(within Span) bool {
+	c.log.store.mutex.Lock()
+	defer c.log.store.mutex.Unlock()
+	e, _ := c.seek(within, true)
+	return e != nil
+}
+
 func (c *Cursor) read(within Span, onlyFree bool) ([]Block, error) {
-	l, s := c.log, c.log.store
+	s := c.log.store
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	within.End = min(within.End, l.visible)
-	for i := l.find(within.First); s.fault == nil && i < len(l.extents) && l.extents[i].first < within.End; i++ {
-		e := l.extents[i]
-		w := e.waits[c]
-		if w == nil {
-			continue
-		}
-		wanted := func(part Span) Spans {
-			first, end := e.clip(Span{max(part.First, within.First), min(part.End, within.End)})
-			if onlyFree {
-				return w.waiting.appendSpans(nil, w.taken, first, end, e.first)
-			}
-			return w.waiting.appendSpans(nil, nil, first, end, e.first)
-		}
-		if wanted(within) != nil {
-			return s.blocksOf(e, wanted)
-		}
+	if e, wanted := c.seek(within, onlyFree); e != nil && s.fault == nil {
+		return s.blocksOf(e, wanted)
 	}
 	return nil, s.fault
+}
+
+// seek returns the first extent with wanted messages, and what lists those in a part of it.
+func (c *Cursor) seek(within Span, onlyFree bool) (e *extent, wanted func(Span) Spans) {
+	l := c.log
+	within.End = min(within.End, l.visible)
+	wanted = func(part Span) Spans {
+		w := e.waits[c]
+		first, end := e.clip(Span{max(part.First, within.First), min(part.End, within.End)})
+		if onlyFree {
+			return w.waiting.appendSpans(nil, w.taken, first, end, e.first)
+		}
+		return w.waiting.appendSpans(nil, nil, first, end, e.first)
+	}
+	for i := l.find(within.First); i < len(l.extents) && l.extents[i].first < within.End; i++ {
+		if e = l.extents[i]; e.waits[c] != nil && wanted(within) != nil {
+			return e, wanted
+		}
+	}
+	return nil, nil
 }
 
 func (s *Store) blocksOf(e *extent, wanted func(Span) Spans) (blocks []Block, err error) {

@@ -29,11 +29,30 @@ func (c *Cursor) Mark(spans Spans) []byte {
 	return saved.Encode(markKind, state)
 }
 
-// Settle makes the messages of a mark Done, if their cursor still exists.
-func (s *Store) Settle(mark []byte) error {
+// CutMarks splits a source's mark into the cursors' marks that it starts with, and the rest.
+func CutMarks(data []byte) (marks [][]byte, rest []byte) {
+	for kindOf(data) == markKind {
+		var mark []byte
+		mark, data, _ = bytes.Cut(data, []byte("\n"))
+		marks = append(marks, mark)
+	}
+	return marks, data
+}
+
+// Settle makes the messages of some marks Done, if their cursors still exist.
+func (s *Store) Settle(marks [][]byte) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return s.settle(mark)
+	return s.settleAll(marks)
+}
+
+func (s *Store) settleAll(marks [][]byte) error {
+	for _, mark := range marks {
+		if err := s.settle(mark); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) settle(mark []byte) error {
@@ -75,7 +94,8 @@ func (s *Store) recover(proofs [][]byte) (err error) {
 	for _, proof := range proofs {
 		switch kindOf(proof) {
 		case markKind:
-			err = s.settle(proof)
+			marks, _ := CutMarks(proof)
+			err = s.settleAll(marks)
 		case stageKind:
 			var state stageState
 			if _, err = saved.Decode(proof, stageKind, &state); err == nil {

@@ -2,11 +2,15 @@ package store
 
 import (
 	"iter"
+	"math"
 	"math/bits"
 )
 
 // Span is the messages of a log from First up to End.
 type Span struct{ First, End uint64 }
+
+// From returns the span of a message and all later ones.
+func From(first uint64) Span { return Span{first, math.MaxUint64} }
 
 // Spans is a set of messages.
 type Spans []Span

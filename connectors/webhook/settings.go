@@ -1,0 +1,184 @@
+// Package webhook posts rows to http:// and https:// addresses.
+//
+// Rows go through an outbox, which is a log of the store. Under --state that is on disk, and a row
+// whose retries run out stays there as a fault. Otherwise it is in memory, and such a row is an error.
+package webhook
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/connectors/remote"
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/scalar"
+)
+
+const (
+	hidden            = "***"
+	idempotencyHeader = "Idempotency-Key"
+	// shortestToken is the least length of a part of an address that is taken for a secret.
+	shortestToken = 16
+)
+
+// ownHeaders are those that weir or HTTP sets.
+var ownHeaders = []string{idempotencyHeader, "Content-Length", "Transfer-Encoding", "Connection", "Host"}
+
+// settings is a checked endpoint.
+type settings struct {
+	endpoint contract.Endpoint
+	url      *url.URL
+	// shown is the address without its secrets, which are among secrets.
+	shown                string
+	secrets              []string
+	header               http.Header
+	tls                  remote.TLS
+	timeout, retryWait   time.Duration
+	retries, concurrency int
+	key                  []string
+}
+
+func readSettings(endpoint contract.Endpoint) (*settings, error) {
+	s := &settings{endpoint: endpoint, header: http.Header{"Content-Type": {"application/json"}, "User-Agent": {"weir"}}}
+	var err error
+	if s.url, err = url.Parse(endpoint.Address); err != nil || s.url.Hostname() == "" || s.url.Scheme != "http" && s.url.Scheme != "https" {
+		return nil, errors.New("a webhook's address is such as https://host/path or http://host:8080/path")
+	}
+	s.shown, s.secrets = hide(endpoint.Address)
+	options := option.New(endpoint.Options)
+	s.timeout, s.retryWait = options.Duration("timeout", 10*time.Second), options.Duration("retry_wait", 2*time.Second)
+	s.retries, s.concurrency = int(options.Int("retries", 3, 0, 1_000_000)), int(options.Int("concurrency", 1, 1, 1000))
+	if s.timeout == 0 {
+		options.Reject("timeout", "a length of time above 0", "")
+	}
+	if s.tls = remote.ReadTLS(options, endpoint.Folder, s.url.Scheme == "https"); s.tls.Secure && s.url.Scheme == "http" {
+		options.Fail("tls_ca", "the TLS options need an address that starts with https://", "")
+	}
+	if names, given := options.Lookup("key"); given {
+		for name := range strings.SplitSeq(names, ",") {
+			s.key = append(s.key, strings.TrimSpace(name))
+		}
+		if slices.Contains(s.key, "") {
+			options.Reject("key", "a column's name, or several with commas between them", "")
+		}
+	}
+	s.readHeaders(options)
+	return s, options.Err()
+}
+
+// readHeaders never quotes a value in an error.
+func (s *settings) readHeaders(options *option.Set) {
+	var headers map[string]string
+	if text, given := options.Lookup("headers"); given && json.Unmarshal([]byte(text), &headers) != nil {
+		options.Fail("headers", "option headers must be a JSON object of texts", `such as headers = '{"X-Team": "billing"}'`)
+	}
+	notInName := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		switch value := headers[name]; {
+		case name == "" || strings.ContainsFunc(name, notInName):
+			options.Fail("headers", "a header's name has a character that HTTP does not allow", "")
+		case strings.ContainsFunc(value, unicode.IsControl):
+			options.Fail("headers", fmt.Sprintf("the header %s has a line break or another control character", scalar.Quote(name)), "")
+		case slices.Contains(ownHeaders, http.CanonicalHeaderKey(name)):
+			options.Fail("headers", fmt.Sprintf("weir sets the header %s itself", http.CanonicalHeaderKey(name)), "")
+		default:
+			s.header.Set(name, value)
+			s.secrets = append(append(s.secrets, value), strings.Fields(value)...)
+		}
+	}
+	switch token, given := options.Lookup("token"); {
+	case !given:
+	case token == "" || strings.ContainsFunc(token, unicode.IsControl):
+		options.Fail("token", "option token is empty, or has a line break or another control character", "")
+	case s.header.Get("Authorization") != "" || s.url.User != nil:
+		options.Fail("token", "option token contradicts the Authorization header or the address's user", "")
+	default:
+		s.header.Set("Authorization", "Bearer "+token)
+		s.secrets = append(s.secrets, token)
+	}
+}
+
+// storable reports whether the endpoint is free of secrets.
+func (s *settings) storable() bool { return len(s.secrets) == 0 && s.shown == s.endpoint.Address }
+
+// identity tells receivers apart. It stays the same when a password changes.
+func (s *settings) identity() string {
+	u := *s.url
+	if u.Fragment = ""; u.User != nil {
+		u.User = url.User(u.User.Username())
+	}
+	return u.String()
+}
+
+// Redact is lang.Redact for a webhook's address, whose path or query is often its only secret. It also
+// hides each part of those that looks like a token, and on a host named hooks.* all of the path but its first part.
+func Redact(address string) string {
+	shown, _ := hide(address)
+	return shown
+}
+
+func hide(address string) (shown string, secrets []string) {
+	shown = lang.Redact(address)
+	u, err := url.Parse(address)
+	if err != nil {
+		return shown, nil
+	}
+	if password, given := u.User.Password(); given {
+		secrets = append(secrets, password)
+	} else if u.User != nil {
+		secrets = append(secrets, u.User.Username())
+	}
+	parts := strings.Split(u.EscapedPath(), "/")
+	for i, part := range parts {
+		if looksRandom(part) || i > 1 && part != "" && strings.HasPrefix(u.Hostname(), "hooks.") {
+			secrets, parts[i] = append(secrets, part), hidden
+		}
+	}
+	pairs := strings.Split(u.RawQuery, "&")
+	for i, pair := range pairs {
+		name, value, named := strings.Cut(pair, "=")
+		if !named && looksRandom(name) {
+			secrets, pairs[i] = append(secrets, name), hidden
+		} else if looksRandom(value) || lang.Redact("?"+pair) != "?"+pair {
+			secrets, pairs[i] = append(secrets, value), name+"="+hidden
+		}
+	}
+	if secrets == nil {
+		return shown, nil
+	}
+	shown = u.Scheme + "://"
+	if _, given := u.User.Password(); given {
+		shown += url.User(u.User.Username()).String() + ":" + hidden + "@"
+	} else if u.User != nil {
+		shown += hidden + "@"
+	}
+	if shown += u.Host + strings.Join(parts, "/"); u.RawQuery != "" {
+		shown += "?" + strings.Join(pairs, "&")
+	}
+	return shown, secrets
+}
+
+// looksRandom tells a token from words: it has a digit among letters, or many capitals among small letters.
+func looksRandom(part string) bool {
+	var digits, capitals, small int
+	for _, r := range part {
+		switch {
+		case unicode.IsDigit(r):
+			digits++
+		case unicode.IsUpper(r):
+			capitals++
+		case unicode.IsLower(r):
+			small++
+		}
+	}
+	return len(part) >= shortestToken && (digits > 0 && capitals+small > 0 || small > 0 && 4*capitals > len(part))
+}
