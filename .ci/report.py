@@ -1,6 +1,6 @@
 """Print the events of `go test -json` as plain `go test` would, and judge the skipped tests.
 
-A test that needs the broker names WEIR_KAFKA when it skips. Any such skip is a failure here.
+A test that needs a broker names WEIR_KAFKA or WEIR_AMQP when it skips. Any such skip is a failure here.
 """
 import json
 import sys
@@ -17,10 +17,10 @@ for line in sys.stdin:
         output[package, test] += event["Output"]
     elif action in ("pass", "fail", "skip"):
         text = output.pop((package, test), "")
-        needs_broker = action == "skip" and "WEIR_KAFKA" in text
+        needs_broker = action == "skip" and ("WEIR_KAFKA" in text or "WEIR_AMQP" in text)
         failed |= action == "fail" or needs_broker
         if needs_broker:
-            print(f"FAIL: {package} {test} needs the broker, and was skipped")
+            print(f"FAIL: {package} {test} needs a broker, and was skipped")
         if not test:
             # A test that a crash or a timeout cut short has no event of its own.
             for unfinished in [key for key in output if key[0] == package]:

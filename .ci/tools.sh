@@ -17,7 +17,8 @@ need() {
 classpath() {
   need javac default-jdk-headless
   need mvn maven
-  mvn --batch-mode --quiet --file "$1" -Dmdep.outputFile="$2" \
+  # Runs that download at once would spoil each other's files.
+  flock "${BASH_SOURCE[0]}" mvn --batch-mode --quiet --file "$1" -Dmdep.outputFile="$2" \
     org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath >"$2.log" 2>&1 ||
     { cat "$2.log" >&2; return 1; }
 }

@@ -160,7 +160,7 @@ func ownBroker(t *testing.T) (address string, restart func()) {
 	}
 	folder := t.TempDir()
 	brokers := func(action string) string {
-		command := exec.Command("../../.ci/brokers", action)
+		command := exec.Command("../../.ci/brokers", action, "kafka")
 		command.Env = append(os.Environ(), "WEIR_BROKERS_DIR="+folder)
 		printed, err := command.Output()
 		if err != nil {

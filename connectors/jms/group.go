@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -62,7 +63,8 @@ func newGroup(s *Source, request *contract.Request) *group {
 	}
 	for _, m := range s.members {
 		g.links = append(g.links, &link{member: m, stop: s.stop, next: unread,
-			reading: Reading{Sharing: g.sharing, Finite: s.stop != never, Latest: s.start == latest, Request: request},
+			reading: Reading{Sharing: g.sharing, Finite: s.stop != never, Latest: s.start == latest, Request: request,
+				CSV: s.settings.Name == codec.CSV},
 			outage: &remote.Outage{Address: m.Traits().Address, Server: "broker", Notify: request.Notify, Passing: Passing,
 				GiveUpAfter: s.giveUpAfter}})
 	}

@@ -8,6 +8,8 @@ package jms
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -56,6 +58,8 @@ type Reading struct {
 	// from there. Any other numbers its messages from there.
 	From    int64
 	Resumed bool
+	// CSV says that bodies are read as CSV, which a MapMessage is not.
+	CSV bool
 	// Request is the source's own.
 	Request *contract.Request
 }
@@ -110,3 +114,12 @@ const (
 
 // DefaultPriority is that of a message whose sender gave none.
 const DefaultPriority = 4
+
+// SelectorChanged is the refusal to change the selector of a subscription that has messages.
+func SelectorChanged(durable, old string) error {
+	had := "no selector"
+	if old != "" {
+		had = "the selector " + strconv.Quote(old)
+	}
+	return fmt.Errorf("subscription %s has messages pending under %s; read them with that first, or discard them with DROP SUBSCRIPTION %[1]s", durable, had)
+}

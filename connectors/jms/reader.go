@@ -44,6 +44,9 @@ type reader struct {
 
 func newReader(s *Source, request contract.Request) *reader {
 	r := &reader{source: s, request: request}
+	if s.traits.Selects {
+		request.Selector = ""
+	}
 	r.decoder = codec.NewMessageDecoder(s.settings, request)
 	r.group = newGroup(s, &r.request)
 	for _, l := range r.group.links {

@@ -158,7 +158,7 @@ func TestBrokerRestart(t *testing.T) {
 	stateFile(t, "pid")
 	folder := t.TempDir()
 	brokers := func(verb string) (string, error) {
-		command := exec.Command("bash", "../../.ci/brokers", verb)
+		command := exec.Command("bash", "../../.ci/brokers", verb, "kafka")
 		command.Env, command.Stderr = append(os.Environ(), "WEIR_BROKERS_DIR="+folder), os.Stderr
 		output, err := command.Output()
 		return strings.TrimSpace(string(output)), err

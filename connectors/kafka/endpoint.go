@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -76,16 +75,9 @@ func (c *cluster) parseAddress(address string) error {
 	if len(address) < len(scheme) || !strings.EqualFold(address[:len(scheme)], scheme) {
 		return errors.New("a Kafka address is kafka://host:9092/topic")
 	}
-	rest := address[len(scheme):]
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
-		user, password, _ := strings.Cut(rest[:at], ":")
-		var userErr, passwordErr error
-		c.user, userErr = url.PathUnescape(user)
-		c.password, passwordErr = url.PathUnescape(password)
-		if userErr != nil || passwordErr != nil {
-			return errors.New("a % in the address's user or password must be written %25")
-		}
-		rest = rest[at+1:]
+	user, password, rest, err := remote.CutCredentials(address[len(scheme):])
+	if c.user, c.password = user, password; err != nil {
+		return err
 	}
 	if strings.Contains(rest, "?") {
 		return errors.New("a Kafka address takes no parameters: put options in WITH (...)")
