@@ -57,6 +57,21 @@ func (p *Planner) Names() []Name {
 	return names
 }
 
+// Sources lists the addresses that the catalog's streams, tables and queries read.
+func (p *Planner) Sources() (sources []*plan.Source) {
+	for _, e := range p.entries {
+		sources = append(sources, e.sources...)
+	}
+	for _, q := range p.queries {
+		for _, source := range q.Sources() {
+			if source.Kind == plan.AddressSource && !slices.Contains(sources, source) {
+				sources = append(sources, source)
+			}
+		}
+	}
+	return sources
+}
+
 func (p *Planner) entryNamed(name string) *entry {
 	for _, e := range p.entries {
 		if strings.EqualFold(e.name, name) {

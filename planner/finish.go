@@ -21,7 +21,7 @@ func (r Running) Live(source *plan.Source) bool {
 	if source.Kind == plan.AddressSource {
 		return !source.Traits.Finite
 	}
-	return source.Kind != plan.UnitSource && r.Interactive
+	return source.Kind == plan.EdgeSource || source.Kind != plan.UnitSource && r.Interactive
 }
 
 // Finish makes the graph that runs some outputs. It copies their nodes, so the planner may go on.
@@ -31,7 +31,7 @@ func Finish(outputs []*plan.Output, running Running) *plan.Graph {
 	var roots []*plan.Node
 	for _, output := range outputs {
 		copied := *output
-		if copied.Used == nil {
+		if copied.Used == nil && !copied.Fixed {
 			copied.Order = orderFor(output, running, len(outputs) > 1)
 		}
 		scans := plan.Scan{Order: copied.Order, Cohort: copied.Cohort}
@@ -49,21 +49,17 @@ func Finish(outputs []*plan.Output, running Running) *plan.Graph {
 // orderFor decides how an output's sources are put in order. A query without state takes rows as
 // they come, unless that would mix finite inputs or results in an order that depends on chance.
 func orderFor(output *plan.Output, running Running, besideOthers bool) plan.Order {
-	stateless, live, streams, mayBeLate, sources := true, false, false, false, 0
+	live, streams, mayBeLate, sources := false, false, false, 0
 	plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
-		switch op := n.Op.(type) {
-		case *plan.Scan:
+		if op, ok := n.Op.(*plan.Scan); ok {
 			sources++
 			live = live || running.Live(op.Source)
 			streams = streams || op.Source.Kind == plan.AddressSource && op.Source.StatedLateness
 			mayBeLate = mayBeLate || op.Source.TimeColumn != plan.NoColumn && (op.Source.StatedLateness || op.Source.Kind == plan.FeedSource)
-		case *plan.Filter, *plan.Project, *plan.Union, *plan.Gate, *plan.Flatten, *plan.Unnest, *plan.Limit:
-		default:
-			stateless = false
 		}
 	})
 	switch {
-	case !stateless:
+	case !Stateless(output):
 		return plan.ByTime
 	case live || !running.Trace && sources == 1 && (streams || !besideOthers):
 		return plan.AsTheyCome
@@ -73,11 +69,26 @@ func orderFor(output *plan.Output, running Running, besideOthers bool) plan.Orde
 	return plan.ByTime
 }
 
+// Stateless reports whether each row of an output comes from one row of a source alone.
+func Stateless(output *plan.Output) bool {
+	stateless := true
+	plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
+		switch n.Op.(type) {
+		case *plan.Scan, *plan.Filter, *plan.Project, *plan.Union, *plan.Gate, *plan.Flatten, *plan.Unnest, *plan.Limit:
+		default:
+			stateless = false
+		}
+	})
+	return stateless
+}
+
 // lowering copies nodes, building each HOP from other operators and leaving out gates that pass everything.
 type lowering struct {
 	// scans is what every scan becomes, but for its source.
 	scans  plan.Scan
 	copies map[*plan.Node]*plan.Node
+	// endless says that the input is live, so that a query need not watch for its end.
+	endless bool
 }
 
 func (l *lowering) lower(n *plan.Node) *plan.Node {
@@ -109,9 +120,13 @@ func (l *lowering) copyOf(n *plan.Node) *plan.Node {
 			}
 		})
 	case *plan.Union:
-		copied.Op = &plan.Union{Unordered: l.scans.Order == plan.AsTheyCome}
+		copied.Op = &plan.Union{Unordered: l.scans.Order == plan.AsTheyCome || l.scans.Order == plan.Judged}
+	case *plan.Stop:
+		if l.endless && op.Last == plan.Endless {
+			copied.Op, copied.Inputs = &plan.Union{}, copied.Inputs[:1]
+		}
 	}
-	for i, input := range n.Inputs {
+	for i, input := range copied.Inputs {
 		copied.Inputs[i] = l.lower(input)
 	}
 	return copied

@@ -184,7 +184,7 @@ func (q *query) read(ast *lang.Source, needsStream bool) (relation, string) {
 	case e.stream == nil:
 		fail(notAStream(ast, "`"+e.name+"`", "ISTREAM(SELECT * FROM "+lang.QuoteName(e.name)+")"))
 	}
-	return q.arrivals(*e.stream), e.name
+	return q.arrivals(q.planner.withProperties(e, ast.Properties)), e.name
 }
 
 func notAStream(at lang.Node, what, rewritten string) *lang.Diagnostic {

@@ -161,7 +161,7 @@ func (p *eventPattern) source(ast *lang.EventPattern, earlier []field, negations
 	if ast.Variable.Text != "" && !unique {
 		fail(lang.ErrorAt(name, "two sources are called `%s`", name.Text).WithHint("give each its own variable, as in a := " + ast.Stream.Text))
 	}
-	s := plan.EventSource{Name: name.Text, Input: p.input(ast.Stream), From: len(p.all.node.Columns), Negations: negations}
+	s := plan.EventSource{Name: name.Text, Input: p.input(ast.Stream, ast.Properties), From: len(p.all.node.Columns), Negations: negations}
 	before := len(p.all.fields)
 	p.all = p.all.beside(p.streams[s.Input].named(name.Text, nil))
 	s.To = len(p.all.node.Columns)
@@ -184,10 +184,10 @@ func (p *eventPattern) source(ast *lang.EventPattern, earlier []field, negations
 	return own
 }
 
-func (p *eventPattern) input(name lang.Name) int {
+func (p *eventPattern) input(name lang.Name, properties []string) int {
 	at := slices.Index(p.streamNames, key(name.Text))
 	if at < 0 {
-		stream, _ := p.read(&lang.Source{Span: name.Span, Name: name}, true)
+		stream, _ := p.read(&lang.Source{Span: name.Span, Name: name, Properties: properties}, true)
 		at, p.streams, p.streamNames = len(p.streams), append(p.streams, stream), append(p.streamNames, key(name.Text))
 	}
 	return at

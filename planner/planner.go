@@ -2,6 +2,7 @@
 package planner
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -66,12 +67,16 @@ type Query struct {
 	plan.Output
 	Text    string
 	Dropped bool
-	gate    *plan.Gate
+	// Paused is where the query was paused, unless it runs.
+	Paused *Moment
+	gate   *plan.Gate
 }
 
 // Effect is what a statement asks of whoever runs it. Most set nothing.
 type Effect struct {
 	Started, Dropped *Query
+	// Toggled has been paused or resumed.
+	Toggled *Query
 	// Rows go into a Feed.
 	Feed   *plan.Source
 	Rows   []Row
@@ -89,7 +94,7 @@ type Row struct {
 }
 
 // Apply compiles a statement. If that fails, the catalog is as it was.
-// The caller carries out ADVANCE TIME, INCLUDE, WHY, SHOW TOPICS and DESCRIBE of an address itself.
+// The caller carries out ADVANCE TIME, INCLUDE, WHY, and what needs a broker or a state folder itself.
 func (p *Planner) Apply(statement lang.Statement, at Moment) (effect Effect, err error) {
 	p.moment = at
 	err = attempt(statement, func() {
@@ -110,6 +115,12 @@ func (p *Planner) Apply(statement lang.Statement, at Moment) (effect Effect, err
 			effect = p.edit(s, s.Table, s.Filter, nil)
 		case *lang.Drop:
 			effect = p.drop(s)
+		case *lang.Pause:
+			if effect.Toggled = must(p.FindQuery(s.Name)); s.Resume {
+				effect.Toggled.Paused = nil
+			} else if effect.Toggled.Paused == nil {
+				effect.Toggled.Paused = &at
+			}
 		case *lang.Show:
 			effect.Report = p.show(s)
 		case *lang.Describe:
@@ -194,10 +205,16 @@ func (p *Planner) planQuery(name string, statement lang.Node, ast *lang.Query, e
 }
 
 func (p *Planner) dropQuery(q *Query) *Query {
-	q.Dropped, q.gate.To = true, p.moment.Statement
-	q.Node = builder{name: q.Name}.rowwise(&plan.Stop{Last: p.moment.Time}, q.Node)
+	q.Dropped = true
+	q.EndAt(*cmp.Or(q.Paused, &p.moment))
 	p.Forget(q)
 	return q
+}
+
+// EndAt makes a query cover only what its script has inserted up to a moment.
+func (q *Query) EndAt(moment Moment) {
+	q.Paused, q.gate.To = nil, moment.Statement
+	q.Node = builder{name: q.Name}.rowwise(&plan.Stop{Last: moment.Time}, q.Node)
 }
 
 func (p *Planner) createFunction(s *lang.CreateFunction) {

@@ -13,6 +13,8 @@ import (
 type Report struct {
 	Columns []string
 	Rows    [][]string
+	// Numbers names the columns whose cells are whole numbers, or empty for NULL.
+	Numbers []string
 	Text    string
 }
 

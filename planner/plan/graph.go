@@ -63,18 +63,18 @@ func (o *Output) Subscriptions() (names []string) {
 	return names
 }
 
-// Has reports whether one of an output's operators is a T.
-func Has[T Op](o *Output) (found bool) {
+// Limited reports whether a LIMIT may end an output before its input. A clock's Limit has no columns.
+func (o *Output) Limited() (limited bool) {
 	Walk([]*Node{o.Node}, func(n *Node) {
-		_, is := n.Op.(T)
-		found = found || is
+		_, isLimit := n.Op.(*Limit)
+		limited = limited || isLimit && len(n.Columns) > 0
 	})
-	return found
+	return limited
 }
 
 // Forgetful reports whether a finished output has nothing of its own to go on from: it keeps no row, and brokers keep its positions.
 func (o *Output) Forgetful() bool {
-	return o.Order == AsTheyCome && !Has[*Limit](o) && !slices.ContainsFunc(o.Sources(), func(s *Source) bool { return !s.Traits.Consumed })
+	return o.Order == AsTheyCome && !o.Limited() && !slices.ContainsFunc(o.Sources(), func(s *Source) bool { return !s.Traits.Consumed })
 }
 
 // Endpoint is an address with the options that belong to its connector.
@@ -176,7 +176,17 @@ func (s *Source) Subscribed() string {
 	if !s.Traits.Consumed || !s.Traits.Resumable {
 		return ""
 	}
-	return strings.TrimSpace(lang.Redact(s.Endpoint.Address) + " " + s.Durable + " " + s.OnlyGroup)
+	return strings.Join([]string{lang.Redact(s.Endpoint.Address), s.Durable, s.OnlyGroup}, "\n")
+}
+
+// SubscribedAs returns as much of a source as its Subscribed name tells.
+func SubscribedAs(name string) Source {
+	parts := append(strings.Split(name, "\n"), "", "")
+	source := Source{Endpoint: Endpoint{Address: parts[0]}, Durable: parts[1], OnlyGroup: parts[2], Subscription: Shared, Traits: Traits{Consumed: true, Resumable: true}}
+	if source.OnlyGroup != "" {
+		source.Groups = []SelectorGroup{{Name: source.OnlyGroup}}
+	}
+	return source
 }
 
 // Untimed reports whether the source is all one step at time 0.

@@ -36,6 +36,7 @@ const (
 	Whole   Phase = iota
 	Partial       // gives each aggregate's state
 	Final         // merges the states in the columns after its keys
+	Middle        // merges them, and gives a state again
 )
 
 // SetRule says how often a row is in the result, given how often it is in each input.
@@ -126,7 +127,7 @@ func (a *Aggregate) Needs(used []bool, inputs [][]bool) {
 	for i, call := range a.Calls {
 		switch {
 		case !used[len(a.Keys)+i]:
-		case a.Phase == Final:
+		case a.Phase >= Final:
 			Mark(inputs[0], len(a.Keys)+i)
 		default:
 			MarkRead(inputs[0], call.Arg, call.Order)
@@ -184,8 +185,8 @@ func (m *Multiplicity) Explain(*Node) Explanation {
 // Explain implements Op.
 func (a *Aggregate) Explain(n *Node) Explanation {
 	input := n.Inputs[0]
-	e := Explanation{Does: [...]string{"Aggregate", "Aggregate per pane", "Merge panes"}[a.Phase], Keeps: "one result"}
-	if a.Phase != Final && len(a.Calls) > 0 {
+	e := Explanation{Does: [...]string{"Aggregate", "Aggregate per pane", "Merge panes", "Merge partial results"}[a.Phase], Keeps: "one result"}
+	if a.Phase < Final && len(a.Calls) > 0 {
 		e.Does += " " + callsText(input, a.Calls)
 	}
 	e.Does += By(input, a.Keys)

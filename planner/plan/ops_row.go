@@ -9,11 +9,12 @@ import (
 // Order says how a scan's rows are put in order.
 type Order uint8
 
-// The orders. The last two are for queries without state, for which no row is late.
+// The orders. Patiently and AsTheyCome are for queries without state, for which no row is late.
 const (
 	ByTime    Order = iota // a row that comes too late is a row error
 	Patiently              // by time, waiting for the input's end if need be
 	AsTheyCome
+	Judged // as they come, less those that are late: the first half of ByTime, in a task that sends them on
 )
 
 // The operators that look at one row at a time.

@@ -2,7 +2,10 @@
 // docs/state.md describes the format; the tags here are its field names.
 package checkpoint
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Checkpoint is one atomic cut through a job.
 type Checkpoint struct {
@@ -14,6 +17,8 @@ type Checkpoint struct {
 	Parts []Part `cbor:"parts"`
 	// Sinks has the state of each destination that commits, by its key.
 	Sinks map[string][]byte `cbor:"sinks"`
+	// Subscriptions has the mark of each queue and durable subscription, which outlasts the queries that read it.
+	Subscriptions map[string][]byte `cbor:"subscriptions"`
 	// Inferred has the columns that were inferred for each address, so that a later sample cannot change them.
 	Inferred map[string][]Column `cbor:"inferred"`
 }
@@ -58,6 +63,10 @@ type Query struct {
 	// Unsent is the results that wait for their instant to close, and Sink the key of where they go.
 	Unsent []byte `cbor:"unsent"`
 	Sink   string `cbor:"sink"`
+	// Subscriptions names those that it reads. A Spent query has nothing to go on from, and starts afresh.
+	Subscriptions []string `cbor:"subscriptions"`
+	Ended         bool     `cbor:"ended"`
+	Spent         bool     `cbor:"spent"`
 }
 
 // Scan is how far a source has been read, and the rows that wait to be in order.
@@ -124,6 +133,11 @@ type Block struct {
 // Extends reports whether some part has more of a file, which an addition to it would overwrite.
 func (c *Checkpoint) Extends(f File) bool {
 	return slices.ContainsFunc(c.files(), func(other File) bool { return other.Name == f.Name && other.Size > f.Size })
+}
+
+// Saved lists the states of all sinks and the marks of all subscriptions.
+func (c *Checkpoint) Saved() [][]byte {
+	return slices.AppendSeq(slices.Collect(maps.Values(c.Sinks)), maps.Values(c.Subscriptions))
 }
 
 // files lists the names that a checkpoint refers to.

@@ -39,6 +39,37 @@ type Match struct {
 	resetSinks []string
 }
 
+// Incompatible names the queries with that fate.
+func (m Match) Incompatible() (names []string) {
+	for _, v := range m.Verdicts {
+		if v.Fate == Incompatible && !slices.Contains(names, v.Query) {
+			names = append(names, v.Query)
+		}
+	}
+	return names
+}
+
+// Refusal returns an error if some state is incompatible.
+func (m Match) Refusal() error {
+	names := m.Incompatible()
+	if len(names) == 0 {
+		return nil
+	}
+	var flags []string
+	for _, name := range names {
+		flags = append(flags, "--reset "+shellWord(name))
+	}
+	return fmt.Errorf("the saved state of %s is incompatible, since the query, something that it reads or the queries that share its CSV file have changed; undo the change, or drop that state with %s",
+		strings.Join(names, ", "), strings.Join(flags, " "))
+}
+
+func shellWord(text string) string {
+	if strings.ContainsAny(text, " '\"$`\\*?&|;<>()[]{}#!~") {
+		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	return text
+}
+
 // Abandons reports whether every query that wrote to a sink has been reset.
 func (m Match) Abandons(sink string) bool {
 	return slices.Contains(m.resetSinks, sink) &&
@@ -97,7 +128,7 @@ func (c *Checkpoint) Fit(outputs []*plan.Output, reset []string, tables [][]int)
 	for i, output := range outputs {
 		v := &m.Verdicts[i]
 		switch {
-		case v.Saved == nil && slices.ContainsFunc(saved, func(v Verdict) bool { return strings.EqualFold(v.Saved.Name, output.Name) }):
+		case v.Saved == nil && slices.ContainsFunc(saved, func(v Verdict) bool { return v.Saved.precedes(output) }):
 			v.Fate = Incompatible
 		case v.Saved == nil:
 			v.Fate = New
@@ -113,12 +144,34 @@ func (c *Checkpoint) Fit(outputs []*plan.Output, reset []string, tables [][]int)
 			}
 		}
 	}
+	for i, v := range m.Verdicts {
+		if v.Fate == Kept && v.Saved.Spent {
+			m.Verdicts[i] = Verdict{Query: v.Query, Fate: New}
+		}
+	}
 	for p := range c.Parts {
 		m.Aside = c.Parts[p].AppendOnly(m.Aside, func(q *Query) bool {
-			return slices.ContainsFunc(saved, func(v Verdict) bool { return v.Saved == q })
+			return (!q.Spent || q.writesFile()) && slices.ContainsFunc(saved, func(v Verdict) bool { return v.Saved == q })
 		})
 	}
 	return m.withoutBrokenTrials(c, len(outputs))
+}
+
+func (q *Query) writesFile() bool { return q.Sink != "" && !strings.Contains(q.Sink, "://") }
+
+// precedes reports whether an output is an edit of a saved query, and so would drop its state unasked. Scripts that take turns
+// on one folder's topics use the same names, such as q1 or an address, for queries that have nothing to do with each other.
+func (q *Query) precedes(output *plan.Output) bool {
+	reads := output.Subscriptions()
+	switch {
+	case !strings.EqualFold(q.Name, output.Name):
+		return false
+	case q.writesFile():
+		return true
+	case q.Spent || q.Ended && output.Destination != nil && output.Destination.TakesMessages():
+		return false
+	}
+	return len(reads)+len(q.Subscriptions) == 0 || slices.ContainsFunc(reads, func(name string) bool { return slices.Contains(q.Subscriptions, name) })
 }
 
 // keepsWriters reports whether some outputs are the very queries that wrote to their file, in the same order, or all start afresh.

@@ -41,6 +41,8 @@ type Store struct {
 	Disk   contract.Disk
 	folder string
 	lock   *flock.Flock
+	// shelf is the Disk, if that is not a folder of this machine.
+	shelf Shelf
 	// Last is the newest checkpoint that is safe. In a new folder it has no parts.
 	Last *Checkpoint
 	// serial numbers the next file.
@@ -75,6 +77,20 @@ func Open(folder string, disk contract.Disk) (*Store, error) {
 	return s, nil
 }
 
+// Shelf is a Disk whose files are safe only once they have been published.
+type Shelf interface {
+	contract.Disk
+	Names() []string
+	// Publish makes some files, and no others, what the next owner will find. It does so in one atomic step.
+	Publish(files []File) error
+}
+
+// OpenShelf reads a shelf, which messages call by a name.
+func OpenShelf(name string, shelf Shelf) (*Store, error) {
+	s := &Store{Disk: shelf, shelf: shelf, folder: name}
+	return s, s.read()
+}
+
 // Close lets another process have the folder.
 func (s *Store) Close() error {
 	if s.lock == nil {
@@ -98,7 +114,7 @@ var (
 )
 
 func (s *Store) read() error {
-	stored, err := os.ReadFile(filepath.Join(s.folder, mainFile))
+	stored, err := s.readMain()
 	if errors.Is(err, fs.ErrNotExist) {
 		if len(s.ownFiles()) > 0 {
 			return s.Damaged(mainFile, errors.New("it is missing"))
@@ -132,16 +148,26 @@ func (s *Store) read() error {
 	return nil
 }
 
-func (s *Store) ownFiles() []string {
-	// A folder that cannot be listed has no files to tidy, and fails at its first write.
-	entries, _ := os.ReadDir(s.folder)
-	var names []string
-	for _, entry := range entries {
-		if ownFile.MatchString(entry.Name()) {
+func (s *Store) readMain() ([]byte, error) {
+	file, err := s.Disk.OpenFile(filepath.Join(s.folder, mainFile), os.O_RDONLY, fileMode)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := io.ReadAll(io.NewSectionReader(file, 0, math.MaxInt64))
+	return stored, errors.Join(err, file.Close())
+}
+
+func (s *Store) ownFiles() (names []string) {
+	if s.shelf != nil {
+		names = s.shelf.Names()
+	} else {
+		// A folder that cannot be listed has no files to tidy, and fails at its first write.
+		entries, _ := os.ReadDir(s.folder)
+		for _, entry := range entries {
 			names = append(names, entry.Name())
 		}
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return !ownFile.MatchString(name) })
 }
 
 // Write makes a checkpoint the last one, in one atomic step. The files that it names have been synced.
@@ -166,6 +192,9 @@ func (s *Store) Write(c *Checkpoint) error {
 	}
 	if err == nil {
 		err = s.Disk.SyncFolder(s.folder)
+	}
+	if err == nil && s.shelf != nil {
+		err = s.shelf.Publish(append(c.files(), File{Name: mainFile, Size: next.Size}))
 	}
 	if err == nil {
 		s.Last = c

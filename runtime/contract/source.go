@@ -79,6 +79,8 @@ type Request struct {
 	Selection
 	// Sharing says what a Consumed source does about other processes that read it.
 	Sharing Sharing
+	// Singly asks such a source for one message in a piece, so that a query which ends early leaves the others.
+	Singly bool
 	// Recovery is set if the job keeps its state. A Resumable source that finds its input replaced,
 	// rewritten or partly gone since the mark fails to open or to read, and never skips.
 	Recovery *Recovery

@@ -39,6 +39,8 @@ type Config struct {
 	BadRow func(contract.BadRow)
 	// MostMemory, if set, is the size that the process's heap must stay below.
 	MostMemory int64
+	// Whole makes a query that fails stop the others too.
+	Whole bool
 	// State is set if the job takes checkpoints. The job closes its store.
 	State *State
 }
@@ -69,9 +71,11 @@ type Job struct {
 	faults  *faults
 	wake    chan struct{}
 	trial   *trial
-	keeper  *keeper
-	cancel  context.CancelCauseFunc
-	fault   error
+	// A job has a keeper if it keeps its state, and otherwise receipts.
+	keeper   *keeper
+	receipts *receipts
+	cancel   context.CancelCauseFunc
+	fault    error
 	// told has the notices given so far, which a second attempt does not repeat.
 	told map[string]bool
 
@@ -79,6 +83,9 @@ type Job struct {
 	results []*results
 	stopped []error
 	memory  memoryWatch
+	// urgent says that a source waits to be acknowledged.
+	urgent bool
+	closed bool
 	// replaying mutes the row errors of a journal, which were reported before.
 	replaying bool
 }
@@ -114,6 +121,8 @@ func (j *Job) prepare(mayTrust bool) (err error) {
 	}
 	if err = j.planOutlets(); err == nil && j.keeper != nil {
 		j.keeper.followMovedFiles()
+	} else if err == nil {
+		j.receipts = newReceipts(j)
 	}
 	return err
 }
@@ -138,10 +147,31 @@ func (j *Job) Run(ctx context.Context) error {
 			err = closing
 		}
 	}
-	if j.keeper != nil {
-		err = errors.Join(err, j.keeper.close())
+	err = errors.Join(err, j.Close())
+	for _, in := range j.inputs {
+		// These readers have stayed open for the last acknowledgement.
+		if _, lasts := in.reader.(contract.Acknowledger); lasts {
+			in.close()
+		}
 	}
 	return errors.Join(append(j.stopped, err)...)
+}
+
+// Close lets go of the state folder. Run does so too.
+func (j *Job) Close() error {
+	if j.keeper == nil || j.closed {
+		return nil
+	}
+	j.closed = true
+	return j.keeper.close()
+}
+
+// Application returns the lasting name that the job has from its state, or "".
+func (j *Job) Application() string {
+	if j.keeper == nil {
+		return ""
+	}
+	return j.keeper.Store.Last.Application
 }
 
 func (j *Job) attempt(stopped context.Context) error {
@@ -168,8 +198,10 @@ func (j *Job) attempt(stopped context.Context) error {
 	if j.trial != nil {
 		j.conclude(ctx)
 	}
-	if j.keeper != nil {
-		j.keeper.end(ctx.Err() == nil || stopped.Err() != nil)
+	if clean := ctx.Err() == nil || stopped.Err() != nil; j.keeper != nil {
+		j.keeper.end(clean)
+	} else {
+		j.receipts.end(clean)
 	}
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
@@ -194,7 +226,7 @@ func (j *Job) open(ctx, stopped context.Context, readers *sync.WaitGroup) error 
 }
 
 // abandonWhenDone cuts the graph's work short when an attempt is over, until the result is called.
-// A stopped job that keeps its state first has a while to reach a point at which it can be saved.
+// A stopped job that keeps its state, or has messages to acknowledge, first has a while to reach a point at which it can be saved.
 func (j *Job) abandonWhenDone(ctx, stopped context.Context) func() bool {
 	running := j.graph
 	return context.AfterFunc(ctx, func() {
@@ -202,7 +234,7 @@ func (j *Job) abandonWhenDone(ctx, stopped context.Context) func() bool {
 		if _, badRow := errors.AsType[*BadRowError](context.Cause(ctx)); badRow {
 			return
 		}
-		if j.keeper != nil && stopped.Err() != nil {
+		if (j.keeper != nil || j.receipts != nil) && stopped.Err() != nil {
 			time.AfterFunc(stopGrace/2, running.Abandon)
 		} else {
 			running.Abandon()
@@ -246,10 +278,12 @@ func (j *Job) drive(ctx context.Context) {
 		j.isolateFaults()
 		for _, o := range j.outlets {
 			o.flush()
+			o.finishIfEnded()
 		}
 		if j.keeper != nil {
 			j.keeper.tick()
 		}
+		j.receipts.tick()
 	}
 }
 

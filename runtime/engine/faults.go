@@ -58,9 +58,8 @@ func (f *faults) planDeadLetters() error {
 		if in.source.DeadLetter == nil || f.deadLetters[in.source] != nil {
 			continue
 		}
-		shape := contract.Shape{Query: lang.Redact(in.source.DeadLetter.Address), Columns: plan.ErrorColumns()}
 		var err error
-		if _, f.deadLetters[in.source], err = f.job.resultsFor(nil, in.source.DeadLetter, shape); err != nil {
+		if _, f.deadLetters[in.source], err = f.job.resultsFor(nil, in.source.DeadLetter, DeadLetterShape(in.source.DeadLetter)); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func (l *lane) ownBound() (bound int64, active bool) {
 	bound = column.Forever
 	for _, part := range l.partitions {
 		if !l.idle(part) {
-			bound, active = min(bound, earlier(part.time, l.lateness)), true
+			bound, active = min(bound, max(earlier(part.time, l.lateness), part.granted)), true
 		}
 	}
 	return bound, active
@@ -80,7 +80,7 @@ func (g *group) idleBound() int64 {
 	bound, anyActive := column.Forever, false
 	newest, lateness, confirmed := partition{time: column.Dawn}, int64(0), time.Now()
 	for _, l := range g.lanes {
-		if l.source.Table || l.mode == unordered {
+		if l.source.Table || l.passesOn() {
 			continue
 		}
 		if own, active := l.ownBound(); active && !l.ended {
@@ -101,10 +101,15 @@ func (g *group) idleBound() int64 {
 			}
 		}
 	}
-	g.stopped = false
-	switch {
-	case anyActive:
+	if g.stopped = false; anyActive {
 		return bound
+	}
+	return g.allIdleBound(newest, lateness, confirmed)
+}
+
+// allIdleBound returns the time of a group whose partitions were all idle at some moment.
+func (g *group) allIdleBound(newest partition, lateness int64, confirmed time.Time) int64 {
+	switch {
 	case newest.time == column.Dawn && g.followsClock:
 		return earlier(confirmed.UnixNano(), lateness)
 	case newest.time == column.Dawn:

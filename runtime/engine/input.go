@@ -15,6 +15,7 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/order"
+	"github.com/weir-cql/weir/runtime/sieve"
 )
 
 // input is a source, read once for all the scans of it.
@@ -49,6 +50,8 @@ type piece struct {
 	arrived time.Time
 	done    chan struct{}
 	blocks  []order.Block
+	// rejected has the rows that a lane has reported, and whether the run then went on.
+	rejected map[int]bool
 	// err ends the input: io.EOF, or a fault.
 	err error
 }
@@ -67,7 +70,9 @@ func (j *Job) planInputs() {
 		if source.Kind == plan.UnitSource {
 			from = unit()
 		}
-		at := slices.IndexFunc(j.inputs, func(in *input) bool { return in.source == source && in.cohort == scan.Cohort })
+		at := slices.IndexFunc(j.inputs, func(in *input) bool {
+			return in.source == source && (in.cohort == scan.Cohort || source.Traits.Consumed)
+		})
 		if at < 0 {
 			at, j.inputs = len(j.inputs), append(j.inputs, j.newInput(source, from))
 			j.inputs[at].cohort = scan.Cohort
@@ -89,6 +94,9 @@ func (j *Job) newInput(source *plan.Source, from contract.Source) *input {
 		request: contract.Request{Columns: source.Columns, Used: make([]bool, source.Width()), Inferred: source.Inferred,
 			Selection: contract.Selection{Selector: source.Selector, Groups: source.Groups, OnlyGroup: source.OnlyGroup, Properties: source.Properties},
 			TimeColumn: source.TimeColumn, Table: source.Table, KeyColumns: source.KeyColumns, Notify: j.config.Notify}}
+	if source.Kind == plan.FeedSource && sieve.Needed(in.request.Selection) {
+		in.from = sieve.Sifted(from)
+	}
 	if !in.live {
 		in.request.Notify = j.tellOnce
 	}
@@ -139,6 +147,9 @@ func (in *input) open(ctx context.Context, readers *sync.WaitGroup) (err error) 
 	return nil
 }
 
+// close may fail, which loses nothing: all that was wanted has been read.
+func (in *input) close() { _ = in.reader.Close() }
+
 func (in *input) newPiece() *piece {
 	p, _ := in.spare.Get().(*piece)
 	if p == nil {
@@ -161,8 +172,9 @@ func (in *input) decodeAll(ctx context.Context, queue chan<- *piece, then func(*
 	var decoding sync.WaitGroup
 	defer func() {
 		decoding.Wait()
-		// All that was wanted has been read, so a failure to close loses nothing.
-		_ = in.reader.Close()
+		if _, lasts := in.reader.(contract.Acknowledger); !lasts {
+			in.close()
+		}
 	}()
 	for {
 		p := in.newPiece()
@@ -193,11 +205,16 @@ func (in *input) offer(ctx context.Context, queue chan<- *piece, p *piece) bool 
 	case <-ctx.Done():
 		return false
 	}
+	in.job.nudge()
+	return true
+}
+
+// nudge ends the job's wait for input.
+func (j *Job) nudge() {
 	select {
-	case in.job.wake <- struct{}{}:
+	case j.wake <- struct{}{}:
 	default:
 	}
-	return true
 }
 
 // await returns a queue's next piece once it is decoded, or nil if ctx ends.
@@ -225,9 +242,11 @@ func (in *input) take(p *piece) {
 	if p.Mark != nil {
 		in.mark = p.Mark
 	}
-	if in.given += int64(p.rows.Batch.Len()); in.job.keeper != nil && (p.Decode != nil || p.err != nil) {
+	if in.given += int64(p.rows.Batch.Len()); in.job.keeper != nil && (p.Decode != nil || p.err != nil || p.Urgent) {
 		in.job.keeper.changed = true
 	}
+	in.job.urgent = in.job.urgent || p.Urgent
+	defer in.job.receipts.add(in, p)
 	switch {
 	case errors.Is(p.err, io.EOF):
 		in.ended = true

@@ -79,6 +79,11 @@ func (j *Job) stopQueries(which func(*plan.Output) bool, cause error) {
 		return
 	}
 	outputs := j.config.Plan.Outputs
+	// The other queries would acknowledge messages that such a query has not had, or wait for its rows for ever.
+	if at := slices.IndexFunc(outputs, func(o *plan.Output) bool { return which(o) && (o.Subscriptions() != nil || j.config.Whole) }); at >= 0 {
+		j.abort(fmt.Errorf("the query %s has been stopped: %w", outputs[at].Name, cause))
+		return
+	}
 	var stopping []*plan.Output
 	var remaining []*plan.Node
 	var sinks []*outlet

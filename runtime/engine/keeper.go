@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -24,6 +24,8 @@ type State struct {
 	Inferred map[string][]checkpoint.Column
 	// Brokers says that some destination is on one.
 	Brokers bool
+	// Relays says that some is an edge.
+	Relays bool
 }
 
 // keeper takes a job's checkpoints. It cuts between two pieces of input, on the job's goroutine,
@@ -44,7 +46,8 @@ type keeper struct {
 	scans   map[*input]checkpoint.Scan
 	repeats map[*input]bool
 
-	readers []contract.Reader
+	// subscriptions has the mark of each subscription that a job on this state has read.
+	subscriptions map[string][]byte
 
 	changed bool
 	cuts    int
@@ -55,7 +58,8 @@ type keeper struct {
 
 func newKeeper(j *Job) *keeper {
 	k := &keeper{State: j.config.State, job: j, numbers: map[*plan.Node]int{}, sinks: map[string][]byte{},
-		scans: map[*input]checkpoint.Scan{}, repeats: map[*input]bool{}}
+		scans: map[*input]checkpoint.Scan{}, repeats: map[*input]bool{}, subscriptions: map[string][]byte{}}
+	maps.Copy(k.subscriptions, k.Store.Last.Subscriptions)
 	maps.Copy(k.sinks, k.Store.Last.Sinks)
 	// A sink whose queries were all reset starts afresh, now or later, and so will not take over a file unasked.
 	maps.DeleteFunc(k.sinks, func(key string, _ []byte) bool { return k.Match.Abandons(key) })
@@ -85,7 +89,8 @@ func (k *keeper) wait() {
 
 // tick starts a checkpoint if one is due, and the last is done with.
 func (k *keeper) tick() {
-	if !k.changed || time.Now().Before(k.due) {
+	// An edge's receivers need to hear that its sender is idle.
+	if !k.changed && !k.Relays || time.Now().Before(k.due) && !k.job.urgent {
 		return
 	}
 	select {
@@ -115,10 +120,6 @@ func (k *keeper) end(clean bool) {
 
 func (k *keeper) close() error {
 	k.wait()
-	for _, reader := range k.readers {
-		// All that was wanted has been read, so a failure to close loses nothing.
-		_ = reader.Close()
-	}
 	err := k.journal.close()
 	if k.spool != nil {
 		err = errors.Join(err, k.spool.Close())
@@ -145,49 +146,38 @@ func (k *keeper) cut() {
 		j.abort(err)
 		return
 	}
-	answers := map[*outlet]<-chan prepared{}
-	for _, o := range j.outlets {
-		if o.sink != nil {
-			answers[o] = o.prepare()
-		}
-	}
+	answers := j.prepareOutlets()
 	c := &checkpoint.Checkpoint{Application: k.Store.Last.Application, Serial: k.Store.Serial(), Parts: k.aside, Inferred: k.Inferred}
 	if len(part.Queries) > 0 {
 		c.Parts = slices.Concat([]checkpoint.Part{part}, k.aside)
 	}
-	acknowledge := k.acknowledgements()
+	marks := k.marks()
+	c.Subscriptions = maps.Clone(k.subscriptions)
 	done := make(chan struct{})
 	k.cuts++
+	j.urgent = false
 	k.changed, k.due, k.writing = false, time.Now().Add(k.Every), done
 	go func() {
+		defer j.nudge()
 		defer close(done)
 		if err := k.write(c, toSync, answers); err != nil {
 			j.abort(err)
 			return
 		}
 		k.running = part
-		acknowledge()
+		marks.acknowledge()
 	}()
 }
 
 // write makes a checkpoint safe, and only then commits its sinks.
-func (k *keeper) write(c *checkpoint.Checkpoint, toSync func() error, answers map[*outlet]<-chan prepared) error {
+func (k *keeper) write(c *checkpoint.Checkpoint, toSync func() error, answers answers) error {
 	err := toSync()
-	pending := map[*outlet]contract.Pending{}
-	for o, answer := range answers {
-		result := <-answer
-		if err == nil {
-			err = result.err
-		}
-		if err == nil && result.Flush != nil {
-			err = result.Flush(o.delivering)
-		}
-		if result.commits {
-			k.sinks[o.key], pending[o] = result.State, result.Pending
-		}
-	}
-	if err != nil {
+	pending, flushing := answers.flush()
+	if err = cmp.Or(err, flushing); err != nil {
 		return err
+	}
+	for o, p := range pending {
+		k.sinks[o.key] = p.State
 	}
 	c.Sinks = maps.Clone(k.sinks)
 	if err := k.Store.Write(c); err != nil {
@@ -202,22 +192,17 @@ func (k *keeper) write(c *checkpoint.Checkpoint, toSync func() error, answers ma
 	return err
 }
 
-// acknowledgements returns what tells the brokers how far the job now is. Where several cohorts
-// read one source, the one that reports its bad rows speaks for all.
-func (k *keeper) acknowledgements() func() {
-	marks := map[contract.Acknowledger][]byte{}
+// marks notes how far each source is, for its broker. Where several cohorts read one source, the one that reports its bad rows speaks for all.
+func (k *keeper) marks() marks {
+	all := marks{}
 	for _, in := range k.job.inputs {
 		if reader, ok := in.reader.(contract.Acknowledger); ok && in.mark != nil && !k.repeats[in] && (!in.sorted || in.ended) {
-			marks[reader] = in.mark()
+			if all[reader] = in.mark(); in.source.Subscribed() != "" {
+				k.subscriptions[in.source.Subscribed()] = all[reader]
+			}
 		}
 	}
-	return func() {
-		ctx, stop := context.WithTimeout(context.Background(), stopGrace)
-		defer stop()
-		for reader, mark := range marks {
-			reader.Acknowledge(ctx, mark)
-		}
-	}
+	return all
 }
 
 // part describes the running queries, and returns what makes the files that it names safe.
@@ -250,7 +235,8 @@ func (k *keeper) part() (part checkpoint.Part, sync func() error, err error) {
 
 func (k *keeper) queryOf(output *plan.Output, r *results) checkpoint.Query {
 	q := checkpoint.Query{Name: output.Name, Fingerprint: output.Fingerprint, Cohort: output.Cohort, Order: uint8(output.Order),
-		Sink: r.outlet.key, Unsent: new(column.Coder).Append(nil, r.rows)}
+		Sink: r.outlet.key, Unsent: new(column.Coder).Append(nil, r.rows), Ended: r.until == column.Forever, Subscriptions: output.Subscriptions()}
+	q.Spent = q.Ended && (q.Subscriptions != nil || output.Repeats) || output.Forgetful()
 	plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
 		used := make([]bool, len(n.Columns))
 		for c, t := range n.Types() {
@@ -311,31 +297,4 @@ func (k *keeper) setAside(outputs []*plan.Output) {
 	k.aside = k.running.AppendOnly(slices.Clone(k.aside), func(q *checkpoint.Query) bool {
 		return slices.ContainsFunc(outputs, func(o *plan.Output) bool { return o.Name == q.Name && o.Fingerprint == q.Fingerprint })
 	})
-}
-
-// brokerReader is all that a job asks of a reader on a broker.
-type brokerReader interface {
-	contract.Reader
-	contract.Acknowledger
-	contract.Measurer
-	contract.Pauser
-}
-
-// lastingSource keeps its readers open until the keeper closes, since the last checkpoint is acknowledged after the last row.
-type lastingSource struct {
-	contract.Source
-	keeper *keeper
-}
-
-type lastingReader struct{ brokerReader }
-
-func (lastingReader) Close() error { return nil }
-
-func (s lastingSource) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
-	reader, err := s.Source.Open(ctx, request)
-	if onBroker, ok := reader.(brokerReader); ok && err == nil {
-		s.keeper.readers = append(s.keeper.readers, reader)
-		return lastingReader{onBroker}, nil
-	}
-	return reader, err
 }

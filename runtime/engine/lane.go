@@ -20,6 +20,7 @@ const (
 	unordered laneMode = iota // rows pass as they come
 	presorted                 // they come in order
 	reordered                 // they wait until no earlier row can come
+	judged                    // those that are not late pass as they come, for another task to put in order
 )
 
 // lane gives the rows of one scan their time and their order.
@@ -56,6 +57,15 @@ type partition struct {
 	// quietSince is when its last row came, and confirmed when it was last known to be read to its end.
 	quietSince, confirmed time.Time
 	paused                bool
+	// idleAt is the last confirmation at which it was idle, unless a row has come since.
+	idleAt time.Time
+	// granted and offered are for the senders of an edge; see relay.go.
+	granted int64
+	offered offer
+}
+
+func newPartition(now time.Time) partition {
+	return partition{time: column.Dawn, quietSince: now, granted: column.Dawn, offered: offer{bound: column.Dawn}}
 }
 
 func newLane(in *input, scan *plan.Node, wanted plan.Order) *lane {
@@ -70,6 +80,10 @@ func newLane(in *input, scan *plan.Node, wanted plan.Order) *lane {
 	switch {
 	case wanted == plan.AsTheyCome:
 		l.mode = unordered
+	case wanted == plan.Judged:
+		l.mode = judged
+	case source.Edge != nil:
+		l.ownTime = source.Edge.OwnTime
 	case !in.live && !scripted && (!source.StatedLateness || source.Untimed() || source.Table):
 		l.mode = presorted
 	case wanted == plan.Patiently:
@@ -80,9 +94,12 @@ func newLane(in *input, scan *plan.Node, wanted plan.Order) *lane {
 	return l
 }
 
+// passesOn reports whether rows enter the graph out of order.
+func (l *lane) passesOn() bool { return l.mode == unordered || l.mode == judged }
+
 // position is how far the lane has come, for choosing which source to read next.
 func (l *lane) position() int64 {
-	if l.mode == unordered {
+	if l.passesOn() {
 		return l.newest
 	}
 	return l.progress.Until
@@ -106,7 +123,14 @@ func (l *lane) take(p *piece) {
 	l.job.mutex.Lock()
 	part := l.notePiece(p)
 	l.job.mutex.Unlock()
-	if l.mode != reordered || l.loading {
+	switch {
+	case l.mode == judged:
+		l.push(l.judge(p, part))
+		return
+	case l.mode == reordered && l.source.Edge != nil:
+		l.relay(p, part)
+		return
+	case l.mode != reordered || l.loading:
 		l.push(b)
 		l.loading = l.loading && (!l.live || !l.caughtUp())
 		return
@@ -119,14 +143,20 @@ func (l *lane) take(p *piece) {
 
 func (l *lane) notePiece(p *piece) *partition {
 	for len(l.partitions) < max(p.Partitions, p.Partition+1) {
-		l.partitions = append(l.partitions, partition{time: column.Dawn, quietSince: p.arrived})
+		l.partitions = append(l.partitions, newPartition(p.arrived))
 	}
 	part := &l.partitions[p.Partition]
 	if p.Decode != nil {
-		part.quietSince, part.confirmed = p.arrived, time.Time{}
+		part.confirmed = time.Time{}
+	}
+	// The messages that a selector turns away do not keep a partition from being idle.
+	if p.rows.Batch.Len() > 0 {
+		part.quietSince, part.idleAt = p.arrived, time.Time{}
 	}
 	if p.CaughtUp {
-		part.confirmed = p.arrived
+		if part.confirmed = p.arrived; l.idle(*part) {
+			part.idleAt = p.arrived
+		}
 	}
 	if l.clocked {
 		part.time = max(part.time, p.arrived.UnixNano())
@@ -169,8 +199,14 @@ func (l *lane) judge(p *piece, part *partition) *column.Batch {
 		}
 		oldest := max(earlier(reached, l.lateness), l.progress.Until)
 		if at < oldest && l.ownTime || at > column.Later(ceiling, int64(l.source.MaxAhead)) {
-			position, raw := p.rows.Origin(row)
-			if !l.reject(contract.BadRow{Position: position, Raw: raw, Reason: l.misdated(at, oldest, ceiling)}, reached) {
+			if p.rejected == nil {
+				p.rejected = map[int]bool{}
+			}
+			if _, reported := p.rejected[row]; !reported {
+				position, raw := p.rows.Origin(row)
+				p.rejected[row] = l.reject(contract.BadRow{Position: position, Raw: raw, Reason: l.misdated(at, oldest, ceiling)}, reached)
+			}
+			if !p.rejected[row] {
 				break
 			}
 			continue
@@ -216,10 +252,12 @@ func timeText(nanos int64) string { return string(scalar.AppendTimestamp(nil, na
 func (l *lane) push(b *column.Batch) {
 	for from := 0; from < b.Len(); from += l.job.config.BatchRows {
 		rows := l.slice.View(b, from, min(from+l.job.config.BatchRows, b.Len()))
+		// Only the scans of queries that call PROPERTY have the last column.
+		rows.Columns = rows.Columns[:len(l.scan.Columns)]
 		last := rows.Steps[rows.Len()-1].Time
 		l.newest = max(l.newest, last)
 		l.shownNewest.Store(l.newest)
-		if l.mode == unordered {
+		if l.passesOn() {
 			l.progress.Horizon = column.Forever
 		} else {
 			l.progress = operator.Progress{Until: max(l.progress.Until, last), Horizon: max(l.progress.Horizon, last)}

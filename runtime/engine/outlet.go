@@ -30,6 +30,7 @@ type outlet struct {
 	delivering context.Context
 	giveUp     context.CancelFunc
 	err        error
+	finished   bool
 }
 
 // results is the rows of one query that have not been sent.
@@ -42,6 +43,8 @@ type results struct {
 	// ordered rows are in order of time, and whole ones are sent an instant at a time.
 	ordered, whole bool
 	outlet         *outlet
+	// output is nil for dead letters.
+	output *plan.Output
 	// stopped is set once the query has failed.
 	stopped bool
 }
@@ -53,14 +56,23 @@ type parcel struct {
 	skipped func()
 }
 
+// ShapeOf describes an output's rows to its sink.
+func ShapeOf(output *plan.Output) contract.Shape {
+	return contract.Shape{Query: output.Name, Columns: output.Node.Columns, Bundles: output.Bundles, Changes: output.Changes, Ordered: output.Ordered}
+}
+
+// DeadLetterShape describes the bad rows that go to an address.
+func DeadLetterShape(to *plan.Endpoint) contract.Shape {
+	return contract.Shape{Query: lang.Redact(to.Address), Columns: plan.ErrorColumns()}
+}
+
 func (j *Job) planOutlets() error {
 	for _, o := range j.outlets {
 		o.results = nil
 	}
 	j.results = nil
 	for _, output := range j.config.Plan.Outputs {
-		shape := contract.Shape{Query: output.Name, Columns: output.Node.Columns, Bundles: output.Bundles, Changes: output.Changes, Ordered: output.Ordered}
-		o, r, err := j.resultsFor(output, output.Destination, shape)
+		o, r, err := j.resultsFor(output, output.Destination, ShapeOf(output))
 		if err != nil {
 			return err
 		}
@@ -69,8 +81,8 @@ func (j *Job) planOutlets() error {
 		if err := j.keeper.restoreUnsent(len(j.results)-1, r); err != nil {
 			return err
 		}
-		r.ordered = output.Order != plan.AsTheyCome
-		r.whole = r.ordered && (output.Changes || j.config.WholeInstants)
+		r.ordered, r.output = output.Order == plan.ByTime || output.Order == plan.Patiently, output
+		r.whole = r.ordered && output.Edge == nil && (output.Changes || j.config.WholeInstants)
 		j.graph.Listen(output.Node, func(rows *column.Batch, p operator.Progress) {
 			if r.stopped {
 				return
@@ -130,29 +142,24 @@ func (o *outlet) open(ctx context.Context) (err error) {
 
 func (o *outlet) hurry() { time.AfterFunc(stopGrace, o.giveUp) }
 
-// prepared is a sink's answer to a checkpoint.
-type prepared struct {
-	contract.Pending
-	commits bool
-	err     error
-}
-
-// prepare asks the sink to end a checkpoint's rows, once those that were sent have been delivered.
-func (o *outlet) prepare() <-chan prepared {
-	answer := make(chan prepared, 1)
-	p := &parcel{done: make(chan struct{}), skipped: func() { answer <- prepared{err: o.err} }}
-	p.delivery = func(ctx context.Context) error {
-		var result prepared
-		if committer, ok := o.sink.(contract.Committer); ok && o.commits() {
-			result.commits = true
-			result.Pending, result.err = committer.Prepare(ctx)
-		}
-		answer <- result
-		return result.err
-	}
+// inTurn calls a function after the deliveries so far, or skipped, if that is set, once the sink has failed.
+func (o *outlet) inTurn(do contract.Delivery, skipped func()) {
+	p := &parcel{delivery: do, done: make(chan struct{}), skipped: skipped}
 	close(p.done)
 	o.queue <- p
-	return answer
+}
+
+// finishIfEnded tells a sink, once, that all its rows have been sent.
+func (o *outlet) finishIfEnded() {
+	finisher, wants := o.sink.(contract.Finisher)
+	if !wants || o.finished || o.job.trial != nil || slices.ContainsFunc(o.results, func(r *results) bool { return r.until != column.Forever }) {
+		return
+	}
+	o.finished, o.job.urgent = true, true
+	o.inTurn(func(context.Context) error {
+		finisher.Finish()
+		return nil
+	}, nil)
 }
 
 func (o *outlet) commits() bool {

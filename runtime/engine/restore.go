@@ -40,9 +40,7 @@ func (k *keeper) restore(firstAttempt bool) error {
 	j := k.job
 	for _, in := range j.inputs {
 		in.request.Recovery = &contract.Recovery{Application: k.Store.Last.Application, Disk: k.Store.Disk}
-		if in.from.Traits().Remote {
-			in.from = lastingSource{in.from, k}
-		}
+		in.request.Recovery.Saved = k.subscriptions[in.source.Subscribed()]
 	}
 	if !firstAttempt {
 		k.Match.Verdicts = make([]checkpoint.Verdict, len(k.Match.Verdicts))
@@ -196,14 +194,17 @@ func (k *keeper) restoreScans(part *checkpoint.Part, numbers map[*plan.Node]int)
 
 func (l *lane) restore(saved checkpoint.Scan) error {
 	l.ended, l.given, l.sorted = saved.Ended, saved.Given, saved.Sorted || l.sorted && l.job.trial != nil
-	if saved.Mark != nil {
+	// A subscription has moved on with whichever queries read it last.
+	if saved.Mark != nil && (!l.source.Traits.Consumed || saved.Sorted) {
 		l.mark = func() []byte { return saved.Mark }
 		l.request.Recovery.Saved, l.request.Recovery.Again = saved.Mark, saved.Sorted && !saved.Ended
 	}
 	l.progress, l.newest, l.loading = operator.Progress{Until: saved.Until, Horizon: saved.Horizon}, saved.Newest, saved.Loading
 	l.shownNewest.Store(l.newest)
 	for _, part := range saved.Partitions {
-		l.partitions = append(l.partitions, partition{time: part.Time, readAt: time.UnixMilli(part.ReadAt), quietSince: time.Now()})
+		l.partitions = append(l.partitions, newPartition(time.Now()))
+		restored := &l.partitions[len(l.partitions)-1]
+		restored.time, restored.readAt = part.Time, time.UnixMilli(part.ReadAt)
 	}
 	return l.waiting.Load(saved.Waiting)
 }

@@ -32,6 +32,9 @@ func (j *Job) nextPiece(ctx context.Context, heartbeats <-chan time.Time) (*inpu
 		}
 		select {
 		case <-j.wake:
+			if j.urgent {
+				return nil, nil
+			}
 		case <-heartbeats:
 			return nil, nil
 		case <-ctx.Done():

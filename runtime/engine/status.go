@@ -47,7 +47,7 @@ func (j *Job) Sources() []SourceStatus {
 		}
 		status.Stopped = watched.group.stopped
 		for _, part := range watched.partitions {
-			status.Partitions = append(status.Partitions, PartitionStatus{part.time, !part.confirmed.IsZero(), watched.idle(part)})
+			status.Partitions = append(status.Partitions, PartitionStatus{part.time, !part.confirmed.IsZero(), watched.idle(part) || in.source.Edge != nil && !part.idleAt.IsZero()})
 		}
 		all = append(all, status)
 	}

@@ -52,10 +52,10 @@ func newAggregate(n *plan.Node, op *plan.Aggregate) (*grouper, error) {
 	}
 	var err error
 	g.accumulators, err = newAccumulators(n, op.Calls, len(op.Keys), departure)
-	switch op.Phase {
-	case plan.Partial:
+	if op.Phase == plan.Partial || op.Phase == plan.Middle {
 		g.give = aggregate.Export
-	case plan.Final:
+	}
+	if op.Phase >= plan.Final {
 		g.add, g.remove = aggregate.Merge, aggregate.Unmerge
 		for i := range g.calls {
 			g.calls[i].arg = g.calls[i].result

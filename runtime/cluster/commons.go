@@ -1,0 +1,158 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/backlog"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/engine"
+)
+
+// commons is the sinks that a process opens once for all its tasks: standard output, files, webhooks
+// and the embedded broker. No transaction covers them, so they get each row at least once.
+type commons struct{ sinks map[string]*common }
+
+type common struct {
+	destination contract.Destination
+	shapes      []contract.Shape
+	// prompt sinks are quick, so their rows can wait until just before the commit, which all but rules out repeats.
+	prompt bool
+
+	mutex sync.Mutex
+	sink  contract.Sink
+}
+
+func openCommons(ctx context.Context, instances []*Instance) (*commons, error) {
+	c, config := &commons{sinks: map[string]*common{}}, instances[0].config
+	var stages []*plan.Stage
+	for _, in := range instances {
+		stages = append(stages, in.config.Stages...)
+	}
+	var err error
+	add := func(output *plan.Output, to *plan.Endpoint, shape contract.Shape) {
+		scheme := ""
+		if to != nil {
+			scheme = plan.Scheme(to.Address)
+		}
+		if slices.Contains([]string{"kafka", "amqp", "amqps"}, scheme) || err != nil {
+			return
+		}
+		destination, key, fault := config.Job.Destination(output, to)
+		if err = fault; c.sinks[key] == nil {
+			c.sinks[key] = &common{destination: destination, prompt: scheme == ""}
+		}
+		if s := c.sinks[key]; s.indexOf(shape) < 0 {
+			s.shapes = append(s.shapes, shape)
+		}
+	}
+	for _, stage := range stages {
+		for _, output := range stage.Outputs {
+			if output.Edge == nil {
+				add(output, output.Destination, engine.ShapeOf(output))
+			}
+			for _, source := range output.Sources() {
+				if source.DeadLetter != nil {
+					add(nil, source.DeadLetter, engine.DeadLetterShape(source.DeadLetter))
+				}
+			}
+		}
+	}
+	for _, s := range c.sinks {
+		if err == nil {
+			s.sink, err = s.destination.Open(ctx, s.shapes, config.Notify)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func (s *common) indexOf(shape contract.Shape) int {
+	return slices.IndexFunc(s.shapes, func(other contract.Shape) bool { return reflect.DeepEqual(shape, other) })
+}
+
+func (c *commons) close() (err error) {
+	ctx, stop := context.WithTimeout(context.Background(), lastCommitGrace)
+	defer stop()
+	for _, s := range c.sinks {
+		if s.sink != nil {
+			err = errors.Join(err, s.sink.Close(ctx))
+		}
+	}
+	return err
+}
+
+// deliver takes turns with the other tasks.
+func (s *common) deliver(ctx context.Context, deliveries []contract.Delivery) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, delivery := range deliveries {
+		if err := delivery(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commonDestination is one task's way to a common sink.
+type commonDestination struct {
+	*common
+	task *task
+}
+
+func (d *commonDestination) Open(_ context.Context, shapes []contract.Shape, _ contract.Notify) (contract.Sink, error) {
+	s := &commonSink{commonDestination: d}
+	for _, shape := range shapes {
+		s.places = append(s.places, d.indexOf(shape))
+	}
+	return s, nil
+}
+
+type commonSink struct {
+	*commonDestination
+	// places has the common sink's index of each of the task's shapes.
+	places []int
+	held   backlog.Backlog[contract.Delivery]
+}
+
+// cellSize is a guess at the bytes of one value in a row.
+const cellSize = 16
+
+func (s *commonSink) Encode(parts []contract.Part) contract.Delivery {
+	placed, size := slices.Clone(parts), 0
+	for i, part := range parts {
+		placed[i].Shape, size = s.places[part.Shape], size+part.Batch.Len()*len(part.Batch.Columns)*cellSize
+	}
+	delivery := s.sink.Encode(placed)
+	return func(ctx context.Context) error {
+		if s.prompt {
+			return s.held.Add(ctx, delivery, size)
+		}
+		return s.deliver(ctx, []contract.Delivery{delivery})
+	}
+}
+
+func (s *commonSink) Flush() func(context.Context) error {
+	if s.prompt {
+		send := s.held.Seal(s.deliver)
+		return func(context.Context) error {
+			s.task.beforeCommit = append(s.task.beforeCommit, send)
+			return nil
+		}
+	}
+	flusher, ok := s.sink.(contract.Flusher)
+	if !ok {
+		return nil
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return flusher.Flush()
+}
+
+func (s *commonSink) Close(context.Context) error { return nil }
