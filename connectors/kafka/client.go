@@ -60,7 +60,19 @@ func (c *cluster) newClient() (*client, error) {
 	return &client{cluster: c, transport: transport, hangUp: hangUp, brokers: slices.Clone(c.seeds)}, nil
 }
 
+// about returns a client for another topic, which shares the connections and leaves them open.
+func (c *client) about(topic string) *client {
+	other := *c.cluster
+	other.topic = topic
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return &client{cluster: &other, transport: c.transport, brokers: slices.Clone(c.brokers)}
+}
+
 func (c *client) close() {
+	if c.hangUp == nil {
+		return
+	}
 	c.hangUp()
 	c.transport.CloseIdleConnections()
 }

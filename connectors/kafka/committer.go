@@ -57,10 +57,8 @@ func (c *committer) named(err error) error {
 }
 
 func (c *committer) Encode(parts []contract.Part) contract.Delivery {
-	records, size := c.records(parts), 0
-	for _, r := range records {
-		size += len(r.key) + len(r.value) + 2*recordOverhead
-	}
+	records := c.records(parts)
+	size := memoryOf(records)
 	return func(ctx context.Context) error {
 		if len(records) == 0 {
 			return c.fault
@@ -71,6 +69,13 @@ func (c *committer) Encode(parts []contract.Part) contract.Delivery {
 		}
 		return c.sendHeld(ctx)
 	}
+}
+
+func memoryOf(records []record) (size int) {
+	for _, r := range records {
+		size += len(r.key) + len(r.value) + 2*recordOverhead
+	}
+	return size
 }
 
 // sendHeld waits for the commit that is under way, if any, and then sends all that has been delivered.

@@ -60,6 +60,8 @@ type consumer struct {
 	client *client
 	outage *remote.Outage
 	finite bool
+	// fixed leaves new partitions alone.
+	fixed bool
 	// strict makes it an error that offsets were deleted before they could be read.
 	strict bool
 	events chan event
@@ -78,10 +80,18 @@ type consumer struct {
 	fetchers   map[string]bool
 }
 
-// newConsumer starts to read a span of each partition. One that is not finite also reads new partitions.
+// onlyOne leaves all spans but one empty.
+func onlyOne(spans []span, partition int) []span {
+	narrowed := make([]span, len(spans))
+	narrowed[partition] = spans[partition]
+	return narrowed
+}
+
+// newConsumer starts to read a span of each partition. One that reads them all for ever also reads new partitions.
 func newConsumer(client *client, leaders []string, spans []span, finite, strict bool, notify contract.Notify) *consumer {
 	c := &consumer{client: client, outage: newOutage(client.cluster, "broker", notify), finite: finite, strict: strict,
 		events: make(chan event, queueLength), stale: make(chan struct{}, 1), paused: map[int]bool{}, fetchers: map[string]bool{}}
+	c.fixed = slices.ContainsFunc(spans, func(s span) bool { return s.to != endless })
 	c.changed = sync.NewCond(&c.mutex)
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.ctx, func() { c.update(func() {}) })
@@ -149,7 +159,7 @@ func (c *consumer) send(e event) {
 // one that never had any goes to the fetcher for "": either way its fetches fail, and that is reported.
 func (c *consumer) assign(leaders []string) {
 	c.update(func() {
-		for !c.finite && len(c.partitions) < len(leaders) {
+		for !c.fixed && len(c.partitions) < len(leaders) {
 			p := &partition{index: len(c.partitions), left: span{earliest, endless}}
 			if c.partitions = append(c.partitions, p); c.strict {
 				p.left.from = 0

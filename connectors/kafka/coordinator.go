@@ -2,12 +2,16 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"net"
 	"strconv"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/findcoordinator"
+
+	"github.com/weir-cql/weir/connectors/remote"
 )
 
 // coordinator is the broker in charge of a group or of a transactional id. One goroutine uses it.
@@ -38,4 +42,15 @@ func ask[Response protocol.Message](ctx context.Context, c *coordinator, request
 		c.address = ""
 	}
 	return err
+}
+
+// askSoon is ask, repeated for a few seconds while the coordinator is starting.
+func askSoon[Response protocol.Message](ctx context.Context, c *coordinator, request protocol.Message, judge func(Response) error) error {
+	for start := time.Now(); ; {
+		err := ask(ctx, c, request, judge)
+		if _, answered := errors.AsType[refusal](err); !answered || !passing(err) || time.Since(start) > 2*callTimeout ||
+			remote.Sleep(ctx, 50*time.Millisecond) != nil {
+			return err
+		}
+	}
 }

@@ -6,14 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol/offsetcommit"
-
 	"github.com/weir-cql/weir/connectors/codec"
-	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/connectors/saved"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -49,6 +44,7 @@ func (s *source) recover(ctx context.Context, client *client, recovery contract.
 			m.Stop = append(m.Stop, p.to)
 		}
 	}
+	stop := m.Stop
 	if m.Next = m.Start; recovery.Saved != nil {
 		if err := m.adopt(recovery.Saved); err != nil {
 			return nil, nil, err
@@ -56,6 +52,10 @@ func (s *source) recover(ctx context.Context, client *client, recovery contract.
 	}
 	if recovery.Again {
 		m.Next, m.Stop = m.Start, m.Next
+	} else if s.durable != "" {
+		// Each run of a subscription goes on to the end as it is then.
+		m.widen(len(fresh))
+		m.Start, m.Stop = m.Next, stop
 	}
 	spans := make([]span, len(m.Next))
 	for i, next := range m.Next {
@@ -101,72 +101,5 @@ func (m *mark) advance(e event) {
 	if m.widen(e.partitions); e.next > m.Next[e.partition] {
 		m.Next = slices.Clone(m.Next)
 		m.Next[e.partition] = e.next
-	}
-}
-
-// group shows an application's progress to Kafka's tools. Weir never reads it back.
-type group struct {
-	coordinator
-	outage *remote.Outage
-
-	mutex     sync.Mutex
-	committed []int64
-	at        time.Time
-	// failing is when commits began to fail, and told says that the user knows.
-	failing time.Time
-	told    bool
-}
-
-// Acknowledge implements contract.Acknowledger.
-func (r *reader) Acknowledge(ctx context.Context, data []byte) {
-	g := r.group
-	if g == nil {
-		return
-	}
-	g.mutex.Lock()
-	defer g.mutex.Unlock()
-	var m mark
-	_, err := saved.Decode(data, markKind, &m)
-	if err == nil && (!slices.Equal(m.Next, g.committed) || time.Since(g.at) > renewEvery) {
-		err = g.commit(ctx, m.Next)
-	}
-	switch {
-	case err == nil:
-		g.failing, g.told = time.Time{}, false
-	case ctx.Err() != nil || g.told:
-	case passing(err) && g.failing.IsZero():
-		g.failing = time.Now()
-	case !passing(err) || time.Since(g.failing) > time.Minute:
-		if g.told = true; errors.Is(err, kafkago.UnknownMemberId) {
-			err = errors.New("other consumers are using it")
-		}
-		g.outage.Tell("cannot commit offsets to group %s, so its lag is out of date: %v", g.key, err)
-	}
-}
-
-// commit waits briefly for a coordinator that is starting, since this checkpoint may be the last.
-func (g *group) commit(ctx context.Context, offsets []int64) error {
-	topic := offsetcommit.RequestTopic{Name: g.client.topic}
-	for i, offset := range offsets {
-		topic.Partitions = append(topic.Partitions,
-			offsetcommit.RequestPartition{PartitionIndex: int32(i), CommittedOffset: offset, CommittedLeaderEpoch: -1})
-	}
-	request := &offsetcommit.Request{GroupID: g.key, GenerationID: -1, RetentionTimeMs: -1, Topics: []offsetcommit.RequestTopic{topic}}
-	for start := time.Now(); ; {
-		err := ask(ctx, &g.coordinator, request, func(response *offsetcommit.Response) (err error) {
-			for _, t := range response.Topics {
-				for _, p := range t.Partitions {
-					err = cmp.Or(err, refused(p.ErrorCode, ""))
-				}
-			}
-			return err
-		})
-		if err == nil {
-			g.committed, g.at = offsets, time.Now()
-		}
-		if _, answered := errors.AsType[refusal](err); !answered || !passing(err) || time.Since(start) > callTimeout ||
-			remote.Sleep(ctx, 50*time.Millisecond) != nil {
-			return err
-		}
 	}
 }

@@ -51,6 +51,8 @@ type outbox struct {
 	// offset and err are the broker's answer.
 	offset int64
 	err    error
+	// enrolled says that the open transaction has the partition.
+	enrolled bool
 }
 
 // landing is where a batch was written.
@@ -91,9 +93,15 @@ func openProducer(ctx context.Context, cluster *cluster, compression compress.Co
 	if err != nil {
 		return nil, cluster.named(err)
 	}
+	return newProducer(ctx, client, compression, inOrder, notify)
+}
+
+// newProducer closes the client if it fails.
+func newProducer(ctx context.Context, client *client, compression compress.Compression, inOrder bool, notify contract.Notify) (*producer, error) {
+	cluster := client.cluster
 	p := &producer{client: client, outage: newOutage(cluster, "broker", notify), compression: compression, batchSize: batchSize,
 		inOrder: inOrder, unkeyed: rand.Int64N(1<<16) * runLength}
-	_, err = client.leaders(ctx, false)
+	_, err := client.leaders(ctx, false)
 	isNew := errors.Is(err, errNoTopic)
 	if _, unanswered := errors.AsType[*brokerError](err); !unanswered {
 		err = client.settle(ctx, true, func(leaders []string) error {

@@ -24,13 +24,18 @@ type reader struct {
 	// waiting is a chunk that has been unpacked, and still lacks its schemas.
 	waiting *chunk
 
-	// mark and group are nil without a Recovery.
+	// alone says that it reads one partition, which it gives as the only one.
+	alone bool
+	// mark and group are nil without a Recovery or a durable name.
 	mark  *mark
 	group *group
 }
 
 func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
 	piece, err := r.next(ctx)
+	if r.alone {
+		piece.Partition, piece.Partitions = 0, 1
+	}
 	if r.mark != nil && err == nil {
 		reached := *r.mark
 		piece.Mark = func() []byte {

@@ -1,12 +1,9 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
-
-	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
@@ -27,6 +24,8 @@ type source struct {
 	start, stop int64
 	// durable names the consumer group, unless it is empty.
 	durable string
+	// only is the one partition that is read, or everyPartition.
+	only int
 }
 
 // NewSource returns the source for an address such as kafka://host:9092/topic.
@@ -38,7 +37,7 @@ func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
 	}
 	s := &source{cluster: cluster, settings: codec.ReadSettings(options, "", registry.Avro, registry.Protobuf),
 		start: readPosition(options, "start", earliest, "'earliest', 'latest'"),
-		stop:  readPosition(options, "stop", never, "'latest'"), durable: options.Text("durable", "")}
+		stop:  readPosition(options, "stop", never, "'latest'"), durable: options.Text("durable", ""), only: everyPartition}
 	s.settings.ReadSelector(options)
 	s.registry = registry.ReadConfig(options, s.settings.Name, endpoint.Folder, cluster.topic)
 	if s.stop == earliest {
@@ -75,7 +74,7 @@ func readPosition(options *option.Set, name string, fallback int64, words string
 }
 
 func (s *source) Traits() contract.Traits {
-	return contract.Traits{Finite: s.stop != never, Timed: true, Remote: true, Messages: true, Resumable: true}
+	return contract.Traits{Finite: s.stop != never, Timed: true, Remote: true, Messages: true, Resumable: true, Consumed: s.durable != ""}
 }
 
 // locate finds the topic's leaders, and each partition's offsets at two times.
@@ -119,30 +118,48 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 	if err != nil {
 		return nil, s.cluster.named(err)
 	}
-	leaders, spans, err := client.locate(ctx, s.start, s.stop)
-	var from *mark
-	if request.Recovery != nil && err == nil {
-		from, spans, err = s.recover(ctx, client, *request.Recovery, spans)
-		err = client.named(err)
-	}
+	group := newGroup(client, s.groupName(request.OnlyGroup, request.Recovery), s.only, request.Notify)
+	leaders, spans, from, err := s.position(ctx, client, group, request.Recovery)
 	if err != nil {
 		client.close()
 		return nil, err
 	}
-	r := &reader{consumer: newConsumer(client, leaders, spans, spans[0].to != endless, from != nil, request.Notify), mark: from,
+	r := &reader{consumer: newConsumer(client, leaders, spans, s.stop != never, from != nil, request.Notify), mark: from, alone: s.only != everyPartition,
 		decoder: codec.NewMessageDecoder(s.settings, request),
 		schemas: schemas, registryOutage: newOutage(s.cluster, "schema registry", request.Notify)}
 	if r.decoder.FieldsAreProperties = true; from != nil {
 		r.decoder.Adopt(from.Conventions)
-	} else if s.durable != "" {
-		r.consumer.outage.Tell("offsets are committed to group %s only by a job that keeps its state; add --state", s.durable)
-	}
-	if from != nil && !request.Recovery.Again {
-		r.group = &group{outage: r.consumer.outage,
-			coordinator: coordinator{client: client, kind: kafkago.CoordinatorKeyTypeConsumer, key: cmp.Or(s.durable, request.Recovery.Application)}}
+		r.group = group
 	}
 	if now := time.Now().UnixMilli(); max(s.start, s.stop) > now {
 		r.consumer.outage.Tell("a start or stop in the future is taken as 'latest'")
 	}
 	return r, nil
+}
+
+// position returns what a reader is to read, and its first mark if it needs any.
+func (s *source) position(ctx context.Context, client *client, group *group, recovery *contract.Recovery) (leaders []string, spans []span, from *mark, err error) {
+	if leaders, spans, err = client.locate(ctx, s.start, s.stop); err != nil || recovery == nil && s.durable == "" {
+		return leaders, spans, nil, err
+	}
+	if recovery == nil {
+		recovery = &contract.Recovery{}
+	}
+	if s.durable != "" && (recovery.Saved == nil || s.only != everyPartition) {
+		err = group.subscribe(ctx, leaders, spans)
+	}
+	subscribed := spans
+	if err == nil {
+		from, spans, err = s.recover(ctx, client, *recovery, spans)
+	}
+	switch {
+	case err != nil || s.only == everyPartition:
+	case s.only >= len(spans):
+		err = errNoLeader
+	default:
+		// The application may have run on one machine since the task's checkpoint.
+		spans[s.only].from = max(spans[s.only].from, subscribed[s.only].from)
+		spans = onlyOne(spans, s.only)
+	}
+	return leaders, spans, from, client.named(err)
 }

@@ -128,6 +128,16 @@ func (c *client) settle(ctx context.Context, create bool, use func(leaders []str
 	}
 }
 
+// await is settle for a topic that has just been created, which a broker may not know yet.
+func (c *client) await(ctx context.Context, use func(leaders []string) error) error {
+	for start := time.Now(); time.Since(start) < callTimeout; {
+		if _, err := c.leaders(ctx, false); !errors.Is(err, errNoTopic) || remote.Sleep(ctx, 25*time.Millisecond) != nil {
+			break
+		}
+	}
+	return c.settle(ctx, false, use)
+}
+
 // The times that stand for the ends of a partition.
 const (
 	earliest = kafkago.FirstOffset

@@ -31,16 +31,18 @@ type session struct {
 	timeout      time.Duration
 	identity     identity
 
-	// began is zero unless a transaction may be open. Enrolled has its partitions.
-	began    time.Time
-	enrolled map[int]bool
+	// guests are producers for other topics, which share its transactions.
+	guests []*producer
+
+	// began is zero unless a transaction may be open.
+	began time.Time
 	// unanswered says that a request was given up, and might still reach the broker during a later transaction.
 	unanswered bool
 }
 
 func newSession(p *producer, id string, timeout time.Duration) *session {
 	p.transactionalID = id
-	return &session{producer: p, timeout: timeout, enrolled: map[int]bool{},
+	return &session{producer: p, timeout: timeout,
 		owner: coordinator{client: p.client, kind: kafkago.CoordinatorKeyTypeTransaction, key: id},
 		group: coordinator{client: p.client, kind: kafkago.CoordinatorKeyTypeConsumer, key: id}}
 }
@@ -68,6 +70,8 @@ func hasCode(err error, codes ...kafkago.Error) bool {
 	code, ok := errors.AsType[kafkago.Error](err)
 	return ok && slices.Contains(codes, code)
 }
+
+var errFenced = errors.New("this job was fenced")
 
 func isFenced(err error) bool {
 	return hasCode(err, kafkago.ProducerFenced, kafkago.InvalidProducerEpoch)
@@ -101,7 +105,11 @@ func (s *session) takeOver(ctx context.Context) error {
 
 func (s *session) closed() {
 	s.began, s.landed = time.Time{}, nil
-	clear(s.enrolled)
+	for _, p := range append(s.guests, s.producer) {
+		for _, o := range p.outboxes {
+			o.enrolled = false
+		}
+	}
 }
 
 // renew aborts the transaction and takes a new epoch, unless another producer has taken the id.
@@ -114,8 +122,8 @@ func (s *session) renew(ctx context.Context) (timedOut bool, err error) {
 			err = s.end(ctx, s.identity.epoch+1, false)
 		}
 		if isLost(err) {
-			return false, fmt.Errorf("this job was fenced: another producer has taken its transactional id %s, "+
-				"as a second run from a copy of the state folder would", s.transactionalID)
+			return false, fmt.Errorf("%w: another producer has taken its transactional id %s, "+
+				"as a second run from a copy of the state folder would", errFenced, s.transactionalID)
 		}
 	}
 	if err != nil && !isLost(err) {
@@ -143,11 +151,15 @@ func (s *session) begin() {
 
 // produce adds records that have their partitions to the transaction.
 func (s *session) produce(ctx context.Context, records []record) error {
-	s.queue(records)
-	topic := addpartitionstotxn.RequestTopic{Name: s.client.topic}
-	for _, o := range s.outboxes {
-		if len(o.records) > 0 && !s.enrolled[o.index] {
-			s.enrolled[o.index], topic.Partitions = true, append(topic.Partitions, int32(o.index))
+	return s.produceWith(ctx, s.producer, records)
+}
+
+func (s *session) produceWith(ctx context.Context, p *producer, records []record) error {
+	p.queue(records)
+	topic := addpartitionstotxn.RequestTopic{Name: p.client.topic}
+	for _, o := range p.outboxes {
+		if len(o.records) > 0 && !o.enrolled {
+			o.enrolled, topic.Partitions = true, append(topic.Partitions, int32(o.index))
 			o.id = cmp.Or(o.id, new(s.identity))
 		}
 	}
@@ -170,7 +182,7 @@ func (s *session) produce(ctx context.Context, records []record) error {
 			return err
 		}
 	}
-	return s.flush(ctx)
+	return p.flush(ctx)
 }
 
 // commit ends the transaction, with its number in it.

@@ -1,0 +1,201 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol/offsetcommit"
+	"github.com/segmentio/kafka-go/protocol/offsetfetch"
+
+	"github.com/weir-cql/weir/connectors/remote"
+	"github.com/weir-cql/weir/connectors/saved"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// group has an application's offsets. They show its progress to Kafka's tools, and a durable one starts there unless it has a checkpoint.
+type group struct {
+	coordinator
+	// only is the partition whose offset is this reader's to commit, or everyPartition.
+	only   int
+	outage *remote.Outage
+
+	mutex     sync.Mutex
+	committed []int64
+	at        time.Time
+	// failing is when commits began to fail, and told says that the user knows.
+	failing time.Time
+	told    bool
+}
+
+const everyPartition = -1
+
+func newGroup(client *client, name string, only int, notify contract.Notify) *group {
+	return &group{coordinator: coordinator{client: client, kind: kafkago.CoordinatorKeyTypeConsumer, key: name}, only: only,
+		outage: newOutage(client.cluster, "broker", notify)}
+}
+
+// groupName gives each selector group offsets of its own.
+func (s *source) groupName(selectorGroup string, recovery *contract.Recovery) string {
+	if s.durable == "" && recovery != nil {
+		return recovery.Application
+	}
+	return strings.TrimSuffix(s.durable+"."+selectorGroup, ".")
+}
+
+// offsets returns those that have been committed, by partition.
+func (g *group) offsets(ctx context.Context, partitions int) (offsets map[int]int64, err error) {
+	topic := offsetfetch.RequestTopic{Name: g.client.topic}
+	for i := range partitions {
+		topic.PartitionIndexes = append(topic.PartitionIndexes, int32(i))
+	}
+	offsets = map[int]int64{}
+	return offsets, askSoon(ctx, &g.coordinator, &offsetfetch.Request{GroupID: g.key, Topics: []offsetfetch.RequestTopic{topic}},
+		func(response *offsetfetch.Response) error {
+			err := refused(response.ErrorCode, "")
+			for _, t := range response.Topics {
+				for _, p := range t.Partitions {
+					if err = cmp.Or(err, refused(p.ErrorCode, "")); p.CommittedOffset >= 0 {
+						offsets[int(p.PartitionIndex)] = p.CommittedOffset
+					}
+				}
+			}
+			return err
+		})
+}
+
+// subscribe moves the spans' starts to the group's offsets. A group without any gets those starts, all at once,
+// so that a partition which it lacks later is known to be newer than the group.
+func (g *group) subscribe(ctx context.Context, leaders []string, spans []span) error {
+	committed, err := g.offsets(ctx, len(spans))
+	if err != nil {
+		return err
+	}
+	var starts []int64
+	if len(committed) == 0 {
+		for _, s := range spans {
+			starts = append(starts, s.from)
+		}
+		if err := g.commit(ctx, starts, everyPartition); errors.Is(err, kafkago.UnknownMemberId) {
+			return fmt.Errorf("other consumers are using the group %s; choose another durable name", g.key)
+		} else if err != nil {
+			return err
+		}
+		return nil
+	}
+	if starts, err = g.client.offsets(ctx, leaders, earliest); err != nil {
+		return err
+	}
+	for i := range spans {
+		if offset, known := committed[i]; known {
+			starts[i] = offset
+		}
+		spans[i].from = starts[i]
+	}
+	return nil
+}
+
+// Acknowledge implements contract.Acknowledger.
+func (r *reader) Acknowledge(ctx context.Context, data []byte) {
+	g := r.group
+	if g == nil {
+		return
+	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	var m mark
+	_, err := saved.Decode(data, markKind, &m)
+	if err == nil && (!slices.Equal(m.Next, g.committed) || time.Since(g.at) > renewEvery) {
+		err = g.commit(ctx, m.Next, g.only)
+	}
+	switch {
+	case err == nil:
+		g.failing, g.told = time.Time{}, false
+	case ctx.Err() != nil || g.told:
+	case passing(err) && g.failing.IsZero():
+		g.failing = time.Now()
+	case !passing(err) || time.Since(g.failing) > time.Minute:
+		if g.told = true; errors.Is(err, kafkago.UnknownMemberId) {
+			err = errors.New("other consumers are using it")
+		}
+		g.outage.Tell("cannot commit offsets to group %s, so its lag is out of date: %v", g.key, err)
+	}
+}
+
+func (g *group) commit(ctx context.Context, offsets []int64, only int) error {
+	topic := offsetcommit.RequestTopic{Name: g.client.topic}
+	for i, offset := range offsets {
+		if only == everyPartition || only == i {
+			topic.Partitions = append(topic.Partitions,
+				offsetcommit.RequestPartition{PartitionIndex: int32(i), CommittedOffset: offset, CommittedLeaderEpoch: -1})
+		}
+	}
+	request := &offsetcommit.Request{GroupID: g.key, GenerationID: -1, RetentionTimeMs: -1, Topics: []offsetcommit.RequestTopic{topic}}
+	err := askSoon(ctx, &g.coordinator, request, func(response *offsetcommit.Response) (err error) {
+		for _, t := range response.Topics {
+			for _, p := range t.Partitions {
+				err = cmp.Or(err, refused(p.ErrorCode, ""))
+			}
+		}
+		return err
+	})
+	if err == nil {
+		g.committed, g.at = offsets, time.Now()
+	}
+	return err
+}
+
+// Partitions implements contract.Partitioned.
+func (s *source) Partitions(ctx context.Context) (partitions int, err error) {
+	err = s.look(ctx, func(_ *client, _ []string, spans []span) error {
+		partitions = len(spans)
+		return nil
+	})
+	return partitions, err
+}
+
+// Lags implements contract.Partitioned.
+func (s *source) Lags(ctx context.Context, selectorGroup string) (lags []int64, err error) {
+	err = s.look(ctx, func(c *client, _ []string, spans []span) error {
+		committed, err := newGroup(c, s.groupName(selectorGroup, nil), everyPartition, nil).offsets(ctx, len(spans))
+		for i, p := range spans {
+			lags = append(lags, p.to-max(p.from, committed[i]))
+		}
+		return err
+	})
+	return lags, err
+}
+
+// Only implements contract.Partitioned.
+func (s *source) Only(partition int) contract.Source {
+	narrowed := *s
+	narrowed.only = partition
+	return &narrowed
+}
+
+// look connects for one question about the topic as it is now.
+func (s *source) look(ctx context.Context, question func(c *client, leaders []string, spans []span) error) error {
+	c, err := s.cluster.newClient()
+	if err != nil {
+		return s.cluster.named(err)
+	}
+	defer c.close()
+	leaders, spans, err := c.locate(ctx, s.start, latest)
+	if err != nil {
+		return err
+	}
+	return c.named(question(c, leaders, spans))
+}
+
+// Subscribe makes a durable source's group, so that its start is now and not when it is first read.
+func (s *source) Subscribe(ctx context.Context) error {
+	return s.look(ctx, func(c *client, leaders []string, spans []span) error {
+		return newGroup(c, s.durable, everyPartition, nil).subscribe(ctx, leaders, spans)
+	})
+}
