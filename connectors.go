@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
+	"github.com/weir-cql/weir/connectors/amqp"
 	"github.com/weir-cql/weir/connectors/demo"
+	"github.com/weir-cql/weir/connectors/embedded"
 	"github.com/weir-cql/weir/connectors/file"
 	"github.com/weir-cql/weir/connectors/kafka"
 	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/connectors/webhook"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
@@ -20,6 +24,7 @@ import (
 // connectors picks the connector for an address, and answers the planner's questions about it.
 type connectors struct {
 	options Options
+	local   *localStore
 	// ctx is that of the statement being compiled.
 	ctx     context.Context
 	sources map[*plan.Source]contract.Source
@@ -30,36 +35,57 @@ type connectors struct {
 }
 
 func newConnectors(options Options) *connectors {
-	return &connectors{options: options, sources: map[*plan.Source]contract.Source{}, inferred: map[string][]checkpoint.Column{},
+	return &connectors{options: options, local: newLocalStore(options.State), sources: map[*plan.Source]contract.Source{}, inferred: map[string][]checkpoint.Column{},
 		surveying: new(atomic.Pointer[survey])}
 }
 
-func (c *connectors) source(endpoint plan.Endpoint) (contract.Source, error) {
-	switch scheme := schemeOf(endpoint.Address); scheme {
+func (c *connectors) source(source *plan.Source, subscriber contract.Subscriber) (contract.Source, error) {
+	endpoint := contract.Endpoint(source.Endpoint)
+	members := []contract.Endpoint{endpoint}
+	for _, address := range source.Replicas {
+		members = append(members, contract.Endpoint{Address: address, Options: endpoint.Options, Folder: endpoint.Folder})
+	}
+	switch scheme := plan.Scheme(endpoint.Address); scheme {
 	case "":
-		return file.NewSource(contract.Endpoint(endpoint), c.options.Stdin)
+		return file.NewSource(endpoint, c.options.Stdin)
 	case "kafka":
-		return kafka.NewSource(contract.Endpoint(endpoint))
+		return kafka.NewSource(endpoint)
+	case "amqp", "amqps":
+		return amqp.NewSource(members, subscriber)
+	case "topic", "queue":
+		return embedded.NewSource(c.local.broker, members, subscriber)
 	case "demo":
-		return demo.NewSource(contract.Endpoint(endpoint))
+		return demo.NewSource(endpoint)
 	default:
-		return nil, fmt.Errorf("weir cannot read from %s://; it reads files, kafka:// and demo://", scheme)
+		return nil, fmt.Errorf("weir cannot read from %s://; it reads files, kafka://, amqp://, topic://, queue:// and demo://", scheme)
 	}
 }
 
 func (c *connectors) destination(endpoint *plan.Endpoint) (contract.Destination, error) {
-	switch scheme := schemeOf(endpoint.Address); scheme {
+	switch scheme := plan.Scheme(endpoint.Address); scheme {
 	case "":
 		return file.NewDestination(contract.Endpoint(*endpoint), c.options.Stdout)
 	case "kafka":
 		return kafka.NewDestination(contract.Endpoint(*endpoint))
+	case "amqp", "amqps":
+		return amqp.NewDestination(contract.Endpoint(*endpoint))
+	case "topic", "queue":
+		return embedded.NewDestination(c.local.broker, contract.Endpoint(*endpoint))
+	case "http", "https":
+		if c.options.State == nil {
+			return webhook.NewDestination(nil, contract.Endpoint(*endpoint), nil)
+		}
+		return webhook.NewDestination(c.local.outboxes, contract.Endpoint(*endpoint), nil)
 	default:
-		return nil, fmt.Errorf("weir cannot write to %s://; it writes to files and kafka://", scheme)
+		return nil, fmt.Errorf("weir cannot write to %s://; it writes to files, kafka://, amqp://, topic://, queue://, http:// and https://", scheme)
 	}
 }
 
 func (c *connectors) Inspect(source *plan.Source) (plan.Traits, error) {
-	made, err := c.source(source.Endpoint)
+	if err := c.nameApplication(source); err != nil {
+		return plan.Traits{}, err
+	}
+	made, err := c.source(source, contract.Subscriber{Durable: source.Durable, Selector: source.Selector})
 	if err != nil {
 		return plan.Traits{}, optionFault(err)
 	}
@@ -69,7 +95,8 @@ func (c *connectors) Inspect(source *plan.Source) (plan.Traits, error) {
 
 func (c *connectors) Infer(source *plan.Source) ([]lang.Column, error) {
 	address := lang.Redact(source.Endpoint.Address)
-	columns, err := c.rememberedColumns(address)
+	sample := strings.TrimSpace(address + " " + source.Selector)
+	columns, err := c.rememberedColumns(sample)
 	if err == nil && columns == nil {
 		if c.options.Mode == Rehearsal && source.Traits.Remote {
 			return nil, errors.New("no broker is contacted here, and the state has no columns for this address; declare them")
@@ -79,7 +106,7 @@ func (c *connectors) Infer(source *plan.Source) ([]lang.Column, error) {
 	if err != nil {
 		return nil, planner.CannotReach(optionFault(err))
 	}
-	c.rememberColumns(address, columns)
+	c.rememberColumns(sample, columns)
 	return columns, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
 )
 
 // Definitions is the statements that have made a catalog what it is. The zero value is empty.
@@ -120,7 +121,7 @@ func (s Statement) text(edits ...edit) string {
 // movedTo rewrites the statement's relative paths, so that they lead to the same files from another folder.
 func (s Statement) movedTo(folder string) (edits []edit) {
 	moved := func(path string, written lang.Span) (string, bool) {
-		if schemeOf(path) != "" || path == "-" || filepath.IsAbs(path) || strings.Contains(written.Source(), "${") {
+		if plan.Scheme(path) != "" || path == "-" || filepath.IsAbs(path) || strings.Contains(written.Source(), "${") {
 			return "", false
 		}
 		relative, err := filepath.Rel(absolute("", folder), absolute(s.Folder, path))

@@ -1,6 +1,9 @@
 package weir
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -20,22 +23,14 @@ func (g guarantee) String() string {
 	return g.name + ", since " + g.because
 }
 
-func sourcesUnder(output *plan.Output) (sources []*plan.Source) {
-	plan.Walk([]*plan.Node{output.Node}, func(n *plan.Node) {
-		if scan, ok := n.Op.(*plan.Scan); ok {
-			sources = append(sources, scan.Source)
-		}
-	})
-	return sources
-}
-
 func (s *Session) guarantee(output *plan.Output) guarantee {
-	for _, source := range sourcesUnder(output) {
+	for _, source := range output.Sources() {
 		if source.Kind == plan.AddressSource && !source.Traits.Resumable {
 			return guarantee{"at_most_once", "the source " + source.Name + " cannot be read again"}
 		}
 	}
 	const atLeastOnce = "at_least_once"
+	onHub := slices.ContainsFunc(output.Sources(), coordinated) && s.whyLocal([]*plan.Output{output}) == nil
 	if output.Destination == nil {
 		return guarantee{atLeastOnce, "standard output cannot take rows back"}
 	}
@@ -44,7 +39,13 @@ func (s *Session) guarantee(output *plan.Output) guarantee {
 	if _, ok := destination.(contract.Resumable); !ok {
 		return guarantee{atLeastOnce, lang.Redact(output.Destination.Address) + " cannot take rows back"}
 	}
-	if s.options.State == nil {
+	if repeater, ok := destination.(contract.Repeater); ok {
+		return guarantee{atLeastOnce, repeater.Repeats()}
+	}
+	if onHub && !onBroker(output.Destination) {
+		return guarantee{atLeastOnce, "without --state any instance may write the file's rows"}
+	}
+	if s.options.State == nil && !onHub {
 		return guarantee{atLeastOnce, "without --state each run starts again"}
 	}
 	return guarantee{name: "exactly_once"}
@@ -53,7 +54,7 @@ func (s *Session) guarantee(output *plan.Output) guarantee {
 // checkDelivery refuses a query that asks for more than it would get.
 func (s *Session) checkDelivery(q *Query, at lang.Node) error {
 	asked := q.ExactlyOnce
-	for _, source := range sourcesUnder(&q.Output) {
+	for _, source := range q.Sources() {
 		asked = asked || source.ExactlyOnce
 	}
 	// A test or a check has neither the real sources nor, as a rule, a state folder.
@@ -63,6 +64,21 @@ func (s *Session) checkDelivery(q *Query, at lang.Node) error {
 	if got := s.guarantee(&q.Output); got.because != "" {
 		s.planner.Forget(q)
 		return lang.ErrorAt(at, "delivery = 'exactly_once' is not possible, since %s", got.because)
+	}
+	return nil
+}
+
+// checkStart keeps a script from sending the whole history of a Kafka topic to a webhook unasked. A JMS topic has no history.
+func (s *Session) checkStart(q *Query, at lang.Node) error {
+	if q.Destination == nil || !strings.HasPrefix(plan.Scheme(q.Destination.Address), "http") {
+		return nil
+	}
+	for _, source := range q.Sources() {
+		if _, stated := source.Endpoint.Options["start"]; isKafka(source) && !source.Table && !stated {
+			s.planner.Forget(q)
+			return lang.ErrorAt(at, "the topic of %s may hold old messages, which would all be sent to the webhook", source.Name).
+				WithHint("give the stream WITH (start = 'latest'), or start = 'earliest' if that is wanted")
+		}
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/weir-cql/weir/connectors/kafka"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
+	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -49,15 +50,16 @@ func (s *Session) showTopics(ctx context.Context, ast *lang.Show) (*Report, erro
 func (s *Session) describeAddress(ctx context.Context, ast *lang.Describe) (*Report, error) {
 	options := s.options
 	var firstBad *BadRow
+	options.Browse, options.Group = true, ""
 	options.State, options.BadRow = nil, func(bad BadRow) { firstBad = cmp.Or(firstBad, &bad) }
 	if options.Mode == Rehearsal {
 		options.Mode = Offline
 	}
 	sampler := NewSession(options)
-	sampler.connectors.surveying = s.connectors.surveying
-	// A look at an address writes no dead letters, and does not stop at a bad row.
+	sampler.connectors.surveying, sampler.connectors.local = s.connectors.surveying, s.connectors.local
+	// A look at an address writes no dead letters, does not stop at a bad row, and takes nothing from a subscription.
 	reading := slices.DeleteFunc(slices.Clone(ast.Options), func(o lang.Option) bool {
-		return strings.EqualFold(o.Name.Text, "dead_letter") || strings.EqualFold(o.Name.Text, "on_error")
+		return slices.Contains([]string{"dead_letter", "on_error", "durable", "subscription"}, strings.ToLower(o.Name.Text))
 	})
 	source := &lang.Source{Span: ast.Span, Address: ast.Address, Options: reading}
 	all := &lang.Select{Span: ast.Span, Items: []lang.SelectItem{{Expr: &lang.Star{Span: ast.Span}}}, From: []lang.From{source}}
@@ -134,7 +136,7 @@ func (s *sample) timeColumn(columns []lang.Column) string {
 // streamName makes a stream's name from a topic's or a file's.
 func streamName(address string) string {
 	name := path.Base(lang.Redact(address))
-	if schemeOf(address) == "" {
+	if plan.Scheme(address) == "" {
 		name, _, _ = strings.Cut(name, ".")
 	}
 	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"path/filepath"
 	"strconv"
-	"strings"
 
+	"github.com/weir-cql/weir/connectors/embedded"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
@@ -26,15 +26,19 @@ const (
 	keptErrors = 100_000
 )
 
-// NewJob prepares queries to run. It connects to nothing, but takes the state folder until the job has run.
+// NewJob prepares queries to run in this process alone. It connects to nothing, but takes the state folder until the job has run.
 func (s *Session) NewJob(printer Printer, queries ...*Query) (*Job, error) {
-	outputs := outputsOf(queries)
+	outputs := s.outputsOf(queries)
 	state, err := s.openState(outputs)
 	if err != nil {
 		return nil, err
 	}
 	graph := s.finish(printer, outputs)
-	job, err := s.jobOf(printer, graph, s.sourcesOf(graph), state)
+	sources, err := s.sourcesOf(graph, state)
+	var job *Job
+	if err == nil {
+		job, err = s.jobOf(printer, graph, sources, state)
+	}
 	if err != nil && state != nil {
 		err = errors.Join(err, state.Store.Close())
 	}
@@ -44,8 +48,12 @@ func (s *Session) NewJob(printer Printer, queries ...*Query) (*Job, error) {
 // NewPassingJob is NewJob for a question that wants an answer now. If only the statements yet to
 // come could change its tables or errors, and all else is finite, it takes them as they are, and ends.
 func (s *Session) NewPassingJob(printer Printer, q *Query) (*Job, error) {
-	graph := s.finish(printer, outputsOf([]*Query{q}))
-	return s.jobOf(printer, graph, settled(s.sourcesOf(graph)), nil)
+	graph := s.finish(printer, s.outputsOf([]*Query{q}))
+	sources, err := s.sourcesOf(graph, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.jobOf(printer, graph, settled(sources), nil)
 }
 
 func settled(sources map[*plan.Source]contract.Source) map[*plan.Source]contract.Source {
@@ -60,11 +68,24 @@ func settled(sources map[*plan.Source]contract.Source) map[*plan.Source]contract
 	return closed
 }
 
-func outputsOf(queries []*Query) []*plan.Output {
-	var outputs []*plan.Output
+// outputsOf copies the queries' outputs, which then read only this instance's selector group.
+func (s *Session) outputsOf(queries []*Query) (outputs []*plan.Output) {
+	narrowed := map[*plan.Source]*plan.Source{}
 	for _, q := range queries {
 		output := q.Output
+		// As in SQL, each run of an INSERT of VALUES sends them.
+		output.Repeats = output.Destination != nil && output.Destination.TakesMessages()
+		for _, source := range output.Sources() {
+			output.Repeats = output.Repeats && source.Kind != plan.AddressSource
+			if s.options.Group != "" && len(source.Groups) > 0 && source.Kind == plan.AddressSource && narrowed[source] == nil {
+				narrowed[source] = new(*source)
+				narrowed[source].OnlyGroup, s.connectors.sources[narrowed[source]] = s.options.Group, s.connectors.sources[source]
+			}
+		}
 		outputs = append(outputs, &output)
+	}
+	if len(narrowed) > 0 {
+		planner.Reading(outputs, narrowed)
 	}
 	return outputs
 }
@@ -74,7 +95,30 @@ func (s *Session) finish(printer Printer, outputs []*plan.Output) *plan.Graph {
 }
 
 func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.Source]contract.Source, state *engine.State) (*Job, error) {
-	return engine.New(engine.Config{Plan: graph, Sources: sources, WholeInstants: printer.Trace, State: state, MostMemory: s.options.MaxMemory,
+	config := s.jobConfig(printer, graph.Outputs)
+	config.Plan, config.Sources, config.State = graph, sources, state
+	// A subscriber of the embedded broker may have to wait for what this very job publishes.
+	publishers, destination := &embedded.Publishers{}, config.Destination
+	for _, source := range sources {
+		if reading, ok := source.(*subscriber); ok {
+			if topic, ok := reading.Source.(*embedded.Source); ok {
+				topic.Await(publishers, reading.ends)
+			}
+		}
+	}
+	config.Destination = func(output *plan.Output, endpoint *plan.Endpoint) (contract.Destination, string, error) {
+		made, key, err := destination(output, endpoint)
+		if topic, ok := made.(*embedded.Destination); ok && output != nil && err == nil {
+			publishers.Announce(topic)
+		}
+		return made, key, err
+	}
+	return engine.New(config)
+}
+
+// jobConfig is what any job for some of the outputs has.
+func (s *Session) jobConfig(printer Printer, outputs []*plan.Output) engine.Config {
+	return engine.Config{WholeInstants: printer.Trace, MostMemory: s.options.MaxMemory,
 		Workers: s.options.Workers, Shards: (s.options.Workers + workersPerShard - 1) / workersPerShard,
 		LastInstant: s.clock.virtualTime(), Notify: s.options.Notify,
 		BadRow: func(bad BadRow) {
@@ -86,37 +130,61 @@ func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.So
 			if endpoint == nil || s.options.Mode == Offline {
 				return printer.Destination, "", nil
 			}
-			return s.destination(output, endpoint, sources)
-		}})
+			return s.destination(output, endpoint, outputs)
+		}}
 }
 
-func (s *Session) sourcesOf(graph *plan.Graph) map[*plan.Source]contract.Source {
-	sources := map[*plan.Source]contract.Source{}
-	for _, n := range graph.Nodes {
-		scan, ok := n.Op.(*plan.Scan)
-		switch {
-		case !ok:
-		case scan.Source.Kind == plan.AddressSource:
-			sources[scan.Source] = s.connectors.sources[scan.Source]
-		case scan.Source.Kind == plan.FeedSource:
-			sources[scan.Source] = s.feed(scan.Source)
-		case scan.Source.Kind == plan.ErrorSource && s.errors != nil:
-			sources[scan.Source] = s.errors
+func (s *Session) sourcesOf(graph *plan.Graph, state *engine.State) (map[*plan.Source]contract.Source, error) {
+	sources, instance := map[*plan.Source]contract.Source{}, ""
+	if state != nil {
+		instance = state.Store.Last.Application
+	}
+	for _, source := range sourcesRead(graph.Outputs) {
+		made, err := s.sourceFor(source, s.readingOf(source, graph.Outputs, instance))
+		if err != nil {
+			return nil, err
+		} else if made != nil {
+			sources[source] = made
 		}
 	}
-	return sources
+	return sources, nil
+}
+
+func sourcesRead(outputs []*plan.Output) (sources []*plan.Source) {
+	var roots []*plan.Node
+	for _, output := range outputs {
+		roots = append(roots, output.Node)
+	}
+	return (&plan.Output{Node: &plan.Node{Inputs: roots}}).Sources()
+}
+
+// sourceFor returns nil for a source that a job makes itself.
+func (s *Session) sourceFor(source *plan.Source, how reading) (contract.Source, error) {
+	switch {
+	case source.Kind == plan.AddressSource && isJMS(source):
+		return s.subscriberOf(source, how)
+	case source.Kind == plan.AddressSource && s.connectors.sources[source] == nil:
+		return s.connectors.source(source, contract.Subscriber{})
+	case source.Kind == plan.AddressSource:
+		return s.connectors.sources[source], nil
+	case source.Kind == plan.FeedSource:
+		return s.feed(source), nil
+	case source.Kind == plan.ErrorSource && s.errors != nil:
+		return s.errors, nil
+	}
+	return nil, nil
 }
 
 // destination makes a destination, and a key that is the same for all that write to one file.
-func (s *Session) destination(output *plan.Output, endpoint *plan.Endpoint, sources map[*plan.Source]contract.Source) (contract.Destination, string, error) {
+func (s *Session) destination(output *plan.Output, endpoint *plan.Endpoint, outputs []*plan.Output) (contract.Destination, string, error) {
 	destination, err := s.connectors.destination(endpoint)
-	if schemeOf(endpoint.Address) != "" {
-		return destination, s.brokerKey(output, endpoint), err
+	if plan.Scheme(endpoint.Address) != "" {
+		return destination, s.brokerKey(output, endpoint, outputs), err
 	}
 	path := absolute(endpoint.Folder, endpoint.Address)
-	for source := range sources {
+	for _, source := range sourcesRead(outputs) {
 		read := source.Endpoint
-		if source.Kind != plan.AddressSource || schemeOf(read.Address) != "" || read.Address == "-" {
+		if source.Kind != plan.AddressSource || plan.Scheme(read.Address) != "" || read.Address == "-" {
 			continue
 		}
 		pattern := absolute(read.Folder, read.Address)
@@ -134,22 +202,30 @@ func (s *Session) destination(output *plan.Output, endpoint *plan.Endpoint, sour
 }
 
 // brokerKey gives each query its own sink, with its own options, and under a key that outlasts the run if state does.
-func (s *Session) brokerKey(output *plan.Output, endpoint *plan.Endpoint) string {
-	switch {
-	case output == nil:
-		return lang.Redact(endpoint.Address)
-	case s.options.State == nil:
-		return fmt.Sprintf("%p", endpoint)
+func (s *Session) brokerKey(output *plan.Output, endpoint *plan.Endpoint, outputs []*plan.Output) string {
+	address := lang.Redact(endpoint.Address)
+	if output == nil {
+		return address
 	}
-	return lang.Redact(endpoint.Address) + " " + output.Fingerprint
-}
-
-func schemeOf(address string) string {
-	scheme, _, found := strings.Cut(address, "://")
-	if !found {
-		return ""
+	// An edit may replace a query that only passes a subscription's messages on. The new one completes the last commit of the old.
+	identity := func(o *plan.Output) string {
+		if subscriptions := o.Subscriptions(); subscriptions != nil && planner.Stateless(o) {
+			return fmt.Sprint(subscriptions)
+		}
+		return o.Fingerprint
 	}
-	return strings.ToLower(scheme)
+	key, alike := address+" "+identity(output), 0
+	for _, other := range outputs {
+		if other.Destination == endpoint {
+			break
+		} else if other.Destination != nil && lang.Redact(other.Destination.Address) == address && (identity(other) == identity(output) || other.Fingerprint == "") {
+			alike++
+		}
+	}
+	if alike > 0 {
+		key += fmt.Sprint(" ", alike)
+	}
+	return key
 }
 
 func (s *Session) badRow(bad BadRow) {

@@ -153,7 +153,10 @@ type drivenScan struct {
 }
 
 func scansOf(t *testing.T, session *Session, planned *plan.Graph) (scans []*drivenScan) {
-	sources := session.sourcesOf(planned)
+	sources, err := session.sourcesOf(planned, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, n := range planned.Nodes {
 		scan, ok := n.Op.(*plan.Scan)
 		if !ok {

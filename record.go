@@ -14,6 +14,7 @@ import (
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/engine"
 	"github.com/weir-cql/weir/runtime/scalar"
 )
 
@@ -47,7 +48,7 @@ func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (
 	if q.Destination != nil {
 		return nil, errors.New("only a query that prints can be recorded; record the SELECT alone")
 	}
-	graph := s.finish(printer, outputsOf([]*Query{q}))
+	graph := s.finish(printer, s.outputsOf([]*Query{q}))
 	r := &Recording{Full: make(chan struct{}), statement: statement, output: column.NewBatch(graph.Outputs[0].Node.Types())}
 	for _, n := range graph.Nodes {
 		scan, ok := n.Op.(*plan.Scan)
@@ -59,8 +60,11 @@ func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (
 			r.tapes = append(r.tapes, newTape(n, scan.Source))
 		}
 	}
-	var err error
-	if r.Job, err = s.jobOf(printer, graph, settled(s.sourcesOf(graph)), nil); err != nil {
+	sources, err := s.sourcesOf(graph, nil)
+	if err != nil {
+		return nil, err
+	}
+	if r.Job, err = s.jobOf(printer, graph, settled(sources), nil); err != nil {
 		return nil, err
 	}
 	for _, t := range r.tapes {
@@ -79,7 +83,7 @@ func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (
 func newTape(scan *plan.Node, source *plan.Source) *tape {
 	t := &tape{source: source, name: source.Name, width: len(source.Columns)}
 	if own := t.width - messageColumns; source.Traits.Messages &&
-		!slices.ContainsFunc(scan.Columns[own:], func(c lang.Column) bool { return c.Type.Kind != lang.Null }) {
+		!slices.ContainsFunc(scan.Columns[own:t.width], func(c lang.Column) bool { return c.Type.Kind != lang.Null }) {
 		t.width = own
 	}
 	copy(scan.Columns, source.Columns[:t.width])
@@ -110,8 +114,7 @@ func (r *Recording) Trace() (string, error) {
 	rows := column.NewBatch(r.output.Types())
 	rows.Gather(r.output, picks)
 	var trace strings.Builder
-	shape := contract.Shape{Query: output.Name, Columns: output.Node.Columns, Bundles: output.Bundles, Changes: output.Changes, Ordered: output.Ordered}
-	sink := codec.NewSink(codec.Format{Name: codec.Trace}, &trace, []contract.Shape{shape}, false)
+	sink := codec.NewSink(codec.Format{Name: codec.Trace}, &trace, []contract.Shape{engine.ShapeOf(output)}, false)
 	err := sink.Encode([]contract.Part{{Batch: rows}})(context.Background())
 	return trace.String(), err
 }

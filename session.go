@@ -68,41 +68,13 @@ func NewSession(options Options) *Session {
 type Outcome struct {
 	// Started is a query to run, and Dropped one to stop.
 	Started, Dropped *Query
+	// Toggled is a query that has been paused or resumed.
+	Toggled *Query
+	// Errand is work on a broker or a state folder, which compiling does not do.
+	Errand *Errand
 	// Why is the query that a WHY asks about.
 	Why    *Query
 	Report *Report
-}
-
-// Compiled is what some scripts leave for the caller to do.
-type Compiled struct {
-	// Queries has those that were dropped again too; they run up to that point.
-	Queries []*Query
-	Reports []*Report
-	Why     []*Query
-}
-
-// Compile applies all statements of some scripts. Nothing runs yet.
-// An error in a script is a *lang.Diagnostic, which may be wrapped in Unreachable.
-func (s *Session) Compile(ctx context.Context, scripts ...Script) (*Compiled, error) {
-	statements, err := s.Parse(scripts...)
-	if err != nil {
-		return nil, err
-	}
-	compiled := &Compiled{}
-	for _, statement := range statements {
-		outcome, err := s.Apply(ctx, statement)
-		switch {
-		case err != nil:
-			return nil, err
-		case outcome.Started != nil:
-			compiled.Queries = append(compiled.Queries, outcome.Started)
-		case outcome.Report != nil:
-			compiled.Reports = append(compiled.Reports, outcome.Report)
-		case outcome.Why != nil:
-			compiled.Why = append(compiled.Why, outcome.Why)
-		}
-	}
-	return compiled, nil
 }
 
 // Apply carries out one statement. If that fails, the session is as it was.
@@ -111,6 +83,9 @@ func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outco
 	s.moment.Folder, s.moment.Time = statement.Folder, s.clock.afterInserts()
 	if s.options.Mode == Interactive {
 		s.planner.ForgetAddresses()
+	}
+	if outcome.Errand = s.errandOf(statement.Statement); outcome.Errand != nil {
+		return outcome, nil
 	}
 	switch ast := statement.Statement.(type) {
 	case *lang.Advance:
@@ -136,10 +111,22 @@ func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outco
 	if err == nil && effect.Started != nil {
 		err = s.checkDelivery(effect.Started, statement)
 	}
-	if effect.Explained != nil {
-		effect.Report.Text += "Delivery: " + s.guarantee(effect.Explained).String() + "\n"
+	if err == nil && effect.Started != nil {
+		err = s.checkStart(effect.Started, statement)
 	}
-	return Outcome{Started: effect.Started, Dropped: effect.Dropped, Report: effect.Report}, err
+	if q := effect.Started; err == nil && q != nil && q.Destination != nil && isEmbedded(q.Destination.Address) {
+		err = s.connectors.local.broker.Expect(q.Destination.Address, engine.ShapeOf(&q.Output))
+	}
+	if effect.Explained != nil {
+		effect.Report.Text += "Delivery: " + s.guarantee(effect.Explained).String() + "\n" + s.explainTasks(effect.Explained)
+	}
+	return Outcome{Started: effect.Started, Dropped: effect.Dropped, Toggled: effect.Toggled, Report: effect.Report}, err
+}
+
+// Close lets go of the embedded broker, once all jobs have ended.
+func (s *Session) Close() error {
+	s.tellUndelivered()
+	return s.connectors.local.close()
 }
 
 // Names lists the streams, tables, views, queries and functions.

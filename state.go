@@ -18,15 +18,12 @@ import (
 	"github.com/weir-cql/weir/runtime/engine"
 )
 
-// DefaultCheckpointEvery is the time between checkpoints unless State says otherwise.
+// DefaultCheckpointEvery is the time between checkpoints unless Options say otherwise.
 const DefaultCheckpointEvery = time.Second
 
 // State makes a job keep checkpoints, and go on from the last one.
 type State struct {
-	Folder          string
-	CheckpointEvery time.Duration
-	// Reset names the queries whose state is dropped.
-	Reset []string
+	Folder string
 	// Disk is the machine's unless a test puts in another.
 	Disk contract.Disk
 	// Stepwise takes a checkpoint after every inserted row and every piece of input, as a test of recovery wants.
@@ -42,13 +39,17 @@ func (s *State) disk() contract.Disk {
 
 // fit finds the saved state of each output.
 func (s *Session) fit(store *checkpoint.Store, outputs []*plan.Output) (checkpoint.Match, error) {
-	for _, output := range outputs {
-		var err error
-		if output.Fingerprint, err = planner.Fingerprint(output); err != nil {
-			return checkpoint.Match{}, err
-		}
+	if err := fingerprint(outputs); err != nil {
+		return checkpoint.Match{}, err
 	}
-	return store.Last.Fit(outputs, s.options.State.Reset, csvWriters(outputs))
+	return store.Last.Fit(outputs, s.options.Reset, csvWriters(outputs))
+}
+
+func fingerprint(outputs []*plan.Output) (err error) {
+	for i := 0; i < len(outputs) && err == nil; i++ {
+		outputs[i].Fingerprint, err = planner.Fingerprint(outputs[i])
+	}
+	return err
 }
 
 // csvWriters groups the outputs that go to each CSV file, where the place of a query's cells depends on the other queries.
@@ -71,27 +72,6 @@ func csvWriters(outputs []*plan.Output) [][]int {
 	return slices.Collect(maps.Values(writers))
 }
 
-func incompatibility(match checkpoint.Match) error {
-	var names, flags []string
-	for _, v := range match.Verdicts {
-		if v.Fate == checkpoint.Incompatible && !slices.Contains(names, v.Query) {
-			names, flags = append(names, v.Query), append(flags, "--reset "+shellWord(v.Query))
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	return fmt.Errorf("the saved state of %s is incompatible, since the query, something that it reads or the queries that share its CSV file have changed; undo the change, or drop that state with %s",
-		strings.Join(names, ", "), strings.Join(flags, " "))
-}
-
-func shellWord(text string) string {
-	if strings.ContainsAny(text, " '\"$`\\*?&|;<>()[]{}#!~") {
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	return text
-}
-
 // openState takes the state folder, and readies the outputs to go on from it.
 func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	options := s.options.State
@@ -102,26 +82,31 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	state := &engine.State{Store: store, Every: cmp.Or(options.CheckpointEvery, DefaultCheckpointEvery), Inferred: s.connectors.inferred}
+	state := &engine.State{Store: store, Every: cmp.Or(s.options.CheckpointEvery, DefaultCheckpointEvery), Inferred: s.connectors.inferred}
 	if options.Stepwise {
 		state.Every = 0
 	}
 	if state.Match, err = s.fit(store, outputs); err == nil {
-		err = incompatibility(state.Match)
+		err = state.Match.Refusal()
 	}
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
 	state.Match.Apply(outputs)
+	for i, v := range state.Match.Verdicts {
+		if to := outputs[i].Destination; v.Fate == checkpoint.Kept && v.Saved.Ended && to != nil && to.TakesMessages() {
+			s.options.Notify(fmt.Sprintf("an earlier run on this state has sent all that this query has for %s; --reset sends it again", v.Query))
+		}
+	}
 	for _, output := range outputs {
 		state.Brokers = state.Brokers || onBroker(output.Destination) ||
-			slices.ContainsFunc(sourcesUnder(output), func(source *plan.Source) bool { return onBroker(source.DeadLetter) })
+			slices.ContainsFunc(output.Sources(), func(source *plan.Source) bool { return onBroker(source.DeadLetter) })
 	}
 	return state, nil
 }
 
 func onBroker(endpoint *plan.Endpoint) bool {
-	return endpoint != nil && schemeOf(endpoint.Address) != ""
+	return endpoint != nil && plan.Scheme(endpoint.Address) != ""
 }
 
 // CheckState says what would become of each query's state in the session's state folder, and changes
@@ -134,7 +119,7 @@ func (s *Session) CheckState(queries ...*Query) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	outputs := outputsOf(queries)
+	outputs := s.outputsOf(queries)
 	match, err := s.fit(store, outputs)
 	if err != nil {
 		return nil, err
@@ -152,7 +137,7 @@ func (s *Session) CheckState(queries ...*Query) (*Report, error) {
 			}
 		}
 	}
-	return report, incompatibility(match)
+	return report, match.Refusal()
 }
 
 // rememberedColumns returns the columns that were inferred for an address when the state was first saved, or nil.
@@ -163,7 +148,7 @@ func (c *connectors) rememberedColumns(address string) ([]lang.Column, error) {
 		return nil, nil
 	}
 	store, err := checkpoint.Inspect(state.Folder, state.disk())
-	if err != nil || store.Last.Keeps(state.Reset) == 0 {
+	if err != nil || store.Last.Keeps(c.options.Reset) == 0 {
 		return nil, err
 	}
 	var columns []lang.Column

@@ -39,12 +39,12 @@ func (a *app) script(text string) Script {
 	return Script{Name: "app.cql", Text: text, Folder: a.folder}
 }
 
-func (a *app) state(reset ...string) *State {
-	return &State{Folder: filepath.Join(a.folder, "state"), Disk: a.disk, Stepwise: true, Reset: reset}
+func (a *app) state() *State {
+	return &State{Folder: filepath.Join(a.folder, "state"), Disk: a.disk, Stepwise: true}
 }
 
 func (a *app) run(text string, reset ...string) error {
-	_, _, err := output(a, Options{State: a.state(reset...)}, "jsonl", a.script(text))
+	_, _, err := output(a, Options{State: a.state(), Reset: reset}, "jsonl", a.script(text))
 	return err
 }
 

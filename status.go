@@ -21,8 +21,9 @@ const (
 func ExitStatus(err error, badRows int64) int {
 	_, unreachable := errors.AsType[Unreachable](err)
 	_, refused := errors.AsType[*lang.Diagnostic](err)
+	_, unrunnable := errors.AsType[Refusal](err)
 	switch {
-	case refused && !unreachable:
+	case refused && !unreachable || unrunnable:
 		return StatusRefused
 	case err != nil:
 		return StatusFault

@@ -5,8 +5,11 @@ package weir
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
+	"sync/atomic"
+	"time"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/planner"
@@ -56,6 +59,14 @@ type Options struct {
 	BadRow func(BadRow)
 	// State, if set, makes a Batch job keep checkpoints.
 	State *State
+	// CheckpointEvery, unless it is 0, is the time between checkpoints.
+	CheckpointEvery time.Duration
+	// Reset names the queries whose state is dropped.
+	Reset []string
+	// Group, if set, is the only selector group whose messages this process reads.
+	Group string
+	// Browse makes the queries that print look at a queue without consuming it.
+	Browse bool
 	// MaxMemory, if set, is how many bytes the process may use. The query that outgrows it is stopped.
 	MaxMemory int64
 }
@@ -78,14 +89,22 @@ func NewPrinter(format string, w io.Writer) (Printer, error) {
 // Run compiles scripts as one, and runs them until their input or ctx ends. It returns the number of bad rows.
 func Run(ctx context.Context, options Options, printer Printer, scripts ...Script) (badRows int64, err error) {
 	session := NewSession(options)
+	defer func() { err = errors.Join(err, session.Close()) }()
 	compiled, err := session.Compile(ctx, scripts...)
 	if err != nil {
 		return 0, err
 	}
-	job, err := session.NewJob(printer, compiled.Queries...)
+	var bad atomic.Int64
+	tell := printer.BadRow
+	printer.BadRow = func(row BadRow) {
+		if bad.Add(1); tell != nil {
+			tell(row)
+		}
+	}
+	execution, err := session.Prepare(printer, compiled.Queries...)
 	if err != nil {
 		return 0, err
 	}
-	err = job.Run(ctx)
-	return job.BadRows(), err
+	err = compiled.Run(ctx, execution, func(*Report) error { return nil })
+	return bad.Load(), err
 }

@@ -18,10 +18,10 @@ type checkCommand struct {
 }
 
 func (c *checkCommand) Run() error {
-	state, err := c.state()
+	state := c.state()
 	switch {
-	case err != nil:
-		return err
+	case state == nil && len(c.Reset) > 0:
+		return usageError{errors.New("--reset needs --state")}
 	case state == nil:
 		return forEachScript(c.Scripts, c.check)
 	}
@@ -29,7 +29,7 @@ func (c *checkCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	session := weir.NewSession(weir.Options{Mode: weir.Rehearsal, Parameters: c.parameter, State: state})
+	session := weir.NewSession(weir.Options{Mode: weir.Rehearsal, Parameters: c.parameter, State: state, Reset: c.Reset})
 	compiled, err := session.Compile(context.Background(), scripts...)
 	if err != nil {
 		return err

@@ -27,6 +27,7 @@ type commands struct {
 	Test    testCommand    `cmd:"" help:"Run each x.cql that has an x.golden, and compare its trace."`
 	Check   checkCommand   `cmd:"" help:"Compile scripts without connecting to anything."`
 	Fmt     fmtCommand     `cmd:"" help:"Print scripts in canonical form."`
+	Cluster clusterCommand `cmd:"" help:"Show or remove what a script's application has on Kafka."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 
 	ShowVersion kong.VersionFlag `name:"version" hidden:""`
@@ -36,7 +37,7 @@ func main() { os.Exit(execute(os.Args[1:])) }
 
 func execute(args []string) int {
 	parser := kong.Must(&commands{}, kong.Name("weir"), kong.Vars{"version": version()},
-		kong.Description("Continuous queries over files and Kafka topics."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+		kong.Description("Continuous queries over files, Kafka and JMS."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	if len(args) > 0 && args[0] == "help" {
 		args = append(args[1:], "--help")
 	}

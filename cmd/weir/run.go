@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/pprof"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -22,10 +21,14 @@ import (
 // mostWorkers is above the cores of any machine, and keeps a slip of the finger from taking all memory.
 const mostWorkers = 1024
 
+type formatFlags struct {
+	Format *string `enum:"table,jsonl,csv,trace" placeholder:"FORMAT" help:"table, jsonl, csv or trace. The default is table on a terminal, and jsonl elsewhere."`
+}
+
 type runFlags struct {
 	parameterFlags
-	Format  *string `enum:"table,jsonl,csv,trace" placeholder:"FORMAT" help:"table, jsonl, csv or trace. The default is table on a terminal, and jsonl elsewhere."`
-	Workers int     `placeholder:"N" help:"How many cores to use. The default is all."`
+	formatFlags
+	Workers int `placeholder:"N" help:"How many cores to use. The default is all."`
 	memoryFlags
 }
 
@@ -36,7 +39,7 @@ func (f runFlags) Validate() error {
 	return f.parameterFlags.Validate()
 }
 
-func (f runFlags) format() string {
+func (f formatFlags) format() string {
 	switch {
 	case f.Format != nil:
 		return *f.Format
@@ -51,8 +54,9 @@ type runCommand struct {
 	Execute texts    `short:"e" placeholder:"TEXT" help:"Statements to run, after any scripts."`
 	runFlags
 	stateFlags
-	CheckpointEvery time.Duration `placeholder:"DURATION" default:"1s" help:"The time between checkpoints."`
-	Cpuprofile      string        `hidden:""`
+	CheckpointEvery *time.Duration `placeholder:"DURATION" help:"The time between checkpoints. The default is 1s, and less where instances share the work."`
+	Group           string         `placeholder:"NAME" help:"Read only this selector group. Further instances with the same group are its standbys."`
+	Cpuprofile      string         `hidden:""`
 }
 
 // texts are a flag's values, which may start with -- as a comment does.
@@ -89,16 +93,13 @@ func (c *runCommand) Run() (err error) {
 		}
 		defer pprof.StopCPUProfile()
 	}
-	if c.CheckpointEvery <= 0 {
-		return usageError{errors.New("--checkpoint-every takes a time above 0, such as 1s")}
+	options := weir.Options{State: c.state(), Reset: c.Reset, Group: c.Group}
+	if c.CheckpointEvery != nil {
+		if options.CheckpointEvery = *c.CheckpointEvery; options.CheckpointEvery <= 0 {
+			return usageError{errors.New("--checkpoint-every takes a time above 0, such as 1s")}
+		}
 	}
-	state, err := c.state()
-	if err != nil {
-		return err
-	} else if state != nil {
-		state.CheckpointEvery = c.CheckpointEvery
-	}
-	return c.run(scripts, state)
+	return c.run(scripts, options)
 }
 
 func readScripts(paths []string) ([]weir.Script, error) {
@@ -142,7 +143,7 @@ func (standardOutput) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (f runFlags) run(scripts []weir.Script, state *weir.State) error {
+func (f runFlags) run(scripts []weir.Script, options weir.Options) error {
 	ctx, stop := untilSignal()
 	defer stop()
 	// Without this a closed pipe ends the process before other destinations have their rows.
@@ -155,8 +156,9 @@ func (f runFlags) run(scripts []weir.Script, state *weir.State) error {
 		}
 	}
 	r.badRows = &display.BadRows{Say: r.say}
-	err := r.run(ctx, weir.Options{Parameters: f.parameter, Workers: f.Workers, State: state, MaxMemory: f.limitMemory(),
-		Stdout: r.results, Notify: r.say, BadRow: r.badRows.Add}, scripts)
+	options.Parameters, options.Workers, options.MaxMemory = f.parameter, f.Workers, f.limitMemory()
+	options.Stdout, options.Notify, options.BadRow = r.results, r.say, r.badRows.Add
+	err := r.run(ctx, options, scripts)
 	if total := r.badRows.Summary(); total != "" {
 		r.say(total)
 	}
@@ -180,45 +182,39 @@ func (r *runner) say(message string) {
 	_, _ = fmt.Fprintln(r.messages, "weir: "+display.Message(message))
 }
 
-func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.Script) error {
+func (r *runner) run(ctx context.Context, options weir.Options, scripts []weir.Script) (err error) {
 	session := weir.NewSession(options)
+	defer func() { err = errors.Join(err, session.Close()) }()
 	compiled, err := r.compile(ctx, session, scripts)
 	if ctx.Err() != nil {
 		r.say("stopped before anything ran")
 		return nil
 	} else if err != nil {
 		return err
-	} else if len(compiled.Queries)+len(compiled.Reports) == 0 {
+	} else if compiled.Idle() {
 		r.say("there is no query to run; add a SELECT, a CREATE QUERY or an INSERT INTO 'address'")
 	}
 	printer, err := weir.NewPrinter(r.format, r.results)
 	if err != nil {
 		return err
 	}
-	job, err := session.NewJob(printer, compiled.Queries...)
+	execution, err := session.Prepare(printer, compiled.Queries...)
 	if err != nil {
 		return err
 	}
-	if err := r.printReports(compiled.Reports); err != nil {
-		return err
-	}
-	if err := r.runJob(ctx, job); err != nil {
+	if err := r.execute(ctx, compiled, execution); err != nil {
 		return err
 	}
 	if ctx.Err() != nil && r.screen != nil {
 		// The terminal has echoed ^C.
 		r.screen.EraseLine()
 	}
-	if ctx.Err() != nil && options.State != nil {
+	if ctx.Err() != nil && (options.State != nil || execution.Job == nil) {
 		r.say("stopped; the next run goes on from the checkpoint")
-	} else if ctx.Err() != nil && !weir.ProgressOf(job).Live {
+	} else if ctx.Err() != nil && !execution.Endless() {
 		r.say("stopped before the end of the input, so the result is not complete")
 	}
-	var answers []*weir.Report
-	for _, q := range compiled.Why {
-		answers = append(answers, weir.Why(job, slices.Index(compiled.Queries, q)).Report())
-	}
-	return r.printReports(answers)
+	return nil
 }
 
 // beside runs a watcher until the function that it returns is called.
@@ -239,27 +235,21 @@ func (r *runner) compile(ctx context.Context, session *weir.Session, scripts []w
 	return session.Compile(ctx, scripts...)
 }
 
-func (r *runner) runJob(ctx context.Context, job *weir.Job) error {
+func (r *runner) execute(ctx context.Context, compiled *weir.Compiled, execution *weir.Execution) error {
 	defer beside(ctx, func(ctx context.Context) {
-		if r.screen != nil {
+		if job := execution.Job; job != nil && r.screen != nil {
 			showStatus(ctx, r.screen, job)
-		} else {
+		} else if job != nil {
 			explainSilence(ctx, job, r.say)
 		}
 	})()
-	return job.Run(ctx)
+	return compiled.Run(ctx, execution, r.printReport)
 }
 
-// printReports keeps reports out of a trace, which holds only rows that have a time.
-func (r *runner) printReports(reports []*weir.Report) error {
-	format, out := r.format, r.results
-	if format == "trace" {
-		format, out = "table", r.messages
+// printReport keeps reports out of a trace, which holds only rows that have a time.
+func (r *runner) printReport(report *weir.Report) error {
+	if r.format == "trace" {
+		return display.WriteReport(r.messages, "table", report)
 	}
-	for _, report := range reports {
-		if err := display.WriteReport(out, format, report); err != nil {
-			return err
-		}
-	}
-	return nil
+	return display.WriteReport(r.results, r.format, report)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"runtime/debug"
@@ -18,14 +17,11 @@ type stateFlags struct {
 }
 
 // state returns nil without --state.
-func (f stateFlags) state() (*weir.State, error) {
-	switch {
-	case f.State != "":
-		return &weir.State{Folder: f.State, Reset: f.Reset}, nil
-	case len(f.Reset) > 0:
-		return nil, usageError{errors.New("--reset needs --state")}
+func (f stateFlags) state() *weir.State {
+	if f.State == "" {
+		return nil
 	}
-	return nil, nil
+	return &weir.State{Folder: f.State}
 }
 
 type memoryFlags struct {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/term"
@@ -91,9 +93,13 @@ func WriteReport(w io.Writer, format string, report *weir.Report) error {
 	var shape contract.Shape
 	batch := &column.Batch{Steps: make([]column.Step, len(rows))}
 	for i, name := range names {
-		values := column.Vector{Type: lang.Varchar.Type()}
+		values, isNumber := column.Vector{Type: lang.Varchar.Type()}, slices.Contains(report.Numbers, name)
+		if isNumber {
+			values.Type = lang.BigInt.Type()
+		}
 		for _, row := range rows {
-			values.Texts = append(values.Texts, row[i])
+			number, err := strconv.ParseInt(row[i], 10, 64)
+			values.Append(lang.Value{Text: row[i], Int: number, Null: isNumber && err != nil})
 		}
 		shape.Columns, batch.Columns = append(shape.Columns, lang.Column{Name: name, Type: values.Type}), append(batch.Columns, values)
 	}

@@ -1,0 +1,281 @@
+package weir
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir-cql/weir/connectors/kafka"
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/checkpoint"
+	"github.com/weir-cql/weir/runtime/cluster"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// application is the queries that read the sources of one durable name, whose instances work together through Kafka.
+type application struct {
+	name    string
+	sources []*plan.Source
+	outputs []*plan.Output
+}
+
+func isKafka(source *plan.Source) bool { return plan.Scheme(source.Endpoint.Address) == "kafka" }
+
+// coordinated reports whether the instances that read a source agree through Kafka on who reads what.
+func coordinated(source *plan.Source) bool {
+	return source.Kind == plan.AddressSource && source.Subscription != plan.Each && (isKafka(source) || source.Exchange != nil)
+}
+
+// nameApplication settles a source's durable name, before its connector is made.
+func (c *connectors) nameApplication(source *plan.Source) error {
+	together := source.Exchange != nil || c.options.Group != "" && len(source.Groups) > 0
+	if source.Durable == "" && together && !source.Table && (isKafka(source) || isJMS(source)) {
+		if !plainName(source.Name) {
+			return &planner.OptionError{Name: "exchange", Message: "the instances need a name to find each other by", Hint: "add durable = 'name'"}
+		}
+		source.Durable, source.Subscription = strings.ToLower(source.Name), plan.Shared
+	}
+	switch {
+	case source.Table && source.Durable != "" && !isKafka(source):
+		return &planner.OptionError{Name: "durable", Message: "a table needs all its rows on every run, and a subscription gives each only once",
+			Hint: "for the latest row per key, put [PARTITION BY key ROWS 1] on a stream"}
+	case source.Table:
+		source.Durable, source.Subscription = "", plan.Each
+	}
+	if isKafka(source) {
+		// Whoever reads all of a topic has a position of its own, in its checkpoints.
+		if delete(source.Endpoint.Options, "durable"); source.Subscription != plan.Each {
+			source.Endpoint.Options["durable"] = source.Durable
+		}
+	}
+	return nil
+}
+
+func plainName(name string) bool {
+	return strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789._-") == ""
+}
+
+// applicationsOf sorts the outputs by durable name. Those with none run once, as part of the first application.
+func applicationsOf(outputs []*plan.Output) (applications []*application, err error) {
+	var others []*plan.Output
+	for _, output := range outputs {
+		sources := slices.DeleteFunc(output.Sources(), func(source *plan.Source) bool { return !coordinated(source) })
+		if len(sources) == 0 {
+			others = append(others, output)
+			continue
+		}
+		at := slices.IndexFunc(applications, func(a *application) bool { return a.name == sources[0].Durable })
+		if at < 0 {
+			at, applications = len(applications), append(applications, &application{name: sources[0].Durable})
+		}
+		a := applications[at]
+		a.outputs = append(a.outputs, output)
+		for _, source := range sources {
+			if source.Durable != a.name {
+				return nil, refuse("the query %s reads for two applications, %s and %s; give its streams one durable name", output.Name, a.name, source.Durable)
+			} else if !slices.Contains(a.sources, source) {
+				a.sources = append(a.sources, source)
+			}
+		}
+	}
+	for i, a := range applications {
+		for _, output := range others {
+			// Each task has bad rows of its own.
+			if i == 0 || slices.ContainsFunc(output.Sources(), isErrors) {
+				a.outputs = append(a.outputs, output)
+			}
+		}
+	}
+	return applications, nil
+}
+
+func isErrors(source *plan.Source) bool { return source.Kind == plan.ErrorSource }
+
+// locality is why some queries must stay on the machine that they start on.
+type locality struct {
+	because string
+	// ends says that they end, so that another instance can wait for its turn.
+	ends bool
+}
+
+// whyLocal returns nil if any instance could run any part of some outputs.
+func (s *Session) whyLocal(outputs []*plan.Output) *locality {
+	for _, output := range outputs {
+		if output.Limited() && slices.ContainsFunc(output.Sources(), coordinated) {
+			return &locality{"the query " + output.Name + " has a LIMIT", true}
+		}
+	}
+	for _, source := range sourcesRead(outputs) {
+		if coordinated(source) && source.Traits.Finite {
+			return &locality{"the stream " + source.Name + " has a stop", true}
+		}
+	}
+	for _, output := range outputs {
+		destinations := []*plan.Endpoint{output.Destination}
+		for _, source := range output.Sources() {
+			destinations = append(destinations, source.DeadLetter)
+			switch address := source.Endpoint.Address; {
+			case isErrors(source) && (len(output.Sources()) > 1 || !planner.Stateless(output)):
+				return &locality{because: "the query " + output.Name + " needs all the bad rows in one place"}
+			case source.Kind == plan.FeedSource && s.options.Mode == Interactive,
+				source.Kind == plan.AddressSource && (isEmbedded(address) || address == "-" || plan.Scheme(address) == "" && !source.Traits.Finite):
+				return &locality{because: "only this process has the rows of " + source.Name}
+			}
+		}
+		for _, to := range destinations {
+			if to == nil || to.Address == "-" || slices.Contains([]string{"kafka", "amqp", "amqps"}, plan.Scheme(to.Address)) {
+				continue
+			}
+			if s.options.State != nil || isEmbedded(to.Address) {
+				return &locality{because: "only this machine knows what has been sent to " + lang.Redact(to.Address)}
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) hubOf(a *application) (contract.Hub, error) {
+	var groups []string
+	for _, source := range a.sources {
+		for _, group := range source.Groups {
+			groups = append(groups, group.Name)
+		}
+	}
+	at := max(slices.IndexFunc(a.sources, func(source *plan.Source) bool { return source.Exchange != nil }), 0)
+	source := a.sources[at]
+	return kafka.NewHub(contract.Endpoint(*cmp.Or(source.Exchange, &source.Endpoint)), source.Exchange == nil, a.name, groups, s.options.Notify)
+}
+
+func (s *Session) who(e *Execution, a *application, identity string) (cluster.Who, error) {
+	hub, err := s.hubOf(a)
+	if err != nil {
+		return cluster.Who{}, err
+	}
+	e.closers = append(e.closers, func() error {
+		hub.Close()
+		return nil
+	})
+	var digests []string
+	for _, output := range a.outputs {
+		digests = append(digests, output.Fingerprint)
+	}
+	slices.Sort(digests)
+	digest := sha256.Sum256(fmt.Append(nil, digests, a.singleton()))
+	return cluster.Who{Hub: hub, Application: a.name, Identity: identity, Group: s.options.Group, Script: fmt.Sprintf("%x", digest[:4]), Notify: s.options.Notify}, nil
+}
+
+// singleton reports whether one task is to run it all. With selector groups, each group's reader is one already.
+func (a *application) singleton() bool {
+	return slices.ContainsFunc(a.sources, func(source *plan.Source) bool { return source.Subscription == plan.Singleton }) &&
+		!slices.ContainsFunc(a.sources, func(source *plan.Source) bool { return len(source.Groups) > 0 })
+}
+
+func (a *application) stages() []*plan.Stage {
+	if a.singleton() {
+		return []*plan.Stage{{Name: cluster.WholeStage, Outputs: a.outputs}}
+	}
+	return planner.Split(a.outputs, coordinated)
+}
+
+// guard keeps a job that stays on this machine from running beside another instance of its applications.
+func (s *Session) guard(e *Execution, applications []*application, local *locality) error {
+	for _, a := range slices.Backward(applications) {
+		if err := fingerprint(a.outputs); err != nil {
+			return err
+		}
+		if s.options.Group != "" {
+			a.name += "." + s.options.Group
+		}
+		who, err := s.who(e, a, e.Job.Application())
+		if err != nil {
+			return err
+		}
+		run, reason := e.run, local.because
+		if local.ends {
+			reason = ""
+		}
+		e.run = func(ctx context.Context) error { return cluster.Alone(ctx, who, reason, run) }
+	}
+	return nil
+}
+
+// share makes this process an instance of some applications.
+func (s *Session) share(e *Execution, printer Printer, outputs []*plan.Output, applications []*application) error {
+	if err := fingerprint(outputs); err != nil {
+		return err
+	}
+	identity := ""
+	if state := s.options.State; state != nil {
+		// The folder only gives the instance a name that lasts.
+		store, err := checkpoint.Open(state.Folder, state.disk())
+		if err != nil {
+			return err
+		}
+		identity, e.closers = store.Last.Application, append(e.closers, store.Close)
+	}
+	// The tasks ask for their sources on goroutines of their own, while the session may go on.
+	made := map[*plan.Source]contract.Source{}
+	for _, source := range sourcesRead(outputs) {
+		if source.Kind != plan.AddressSource || !isJMS(source) && !isKafka(source) {
+			var err error
+			if made[source], err = s.sourceFor(source, reading{}); err != nil {
+				return err
+			}
+		}
+	}
+	source := func(source *plan.Source) (contract.Source, error) {
+		if known, ok := made[source]; ok {
+			return known, nil
+		} else if isKafka(source) {
+			return s.connectors.source(source, contract.Subscriber{})
+		}
+		return s.subscriberOf(source, reading{sharing: contract.StandBy, instance: identity})
+	}
+	for _, a := range applications {
+		who, err := s.who(e, a, identity)
+		if err != nil {
+			return err
+		}
+		e.instances = append(e.instances, cluster.New(cluster.Config{Who: who, Stages: a.stages(), Job: s.jobConfig(printer, outputs), Source: source,
+			CheckpointEvery: s.options.CheckpointEvery, Reset: s.options.Reset}))
+	}
+	e.run = func(ctx context.Context) error { return cluster.Run(ctx, e.instances) }
+	return nil
+}
+
+// explainTasks says how the instances of its application share a query.
+func (s *Session) explainTasks(output *plan.Output) string {
+	outputs := []*plan.Output{new(*output)}
+	applications, err := applicationsOf(outputs)
+	if err != nil || len(applications) == 0 {
+		return ""
+	} else if local := s.whyLocal(outputs); local != nil {
+		return "Instances: one, since " + local.because + "\n"
+	}
+	var text strings.Builder
+	for _, stage := range applications[0].stages() {
+		where := map[string]string{plan.KeyedStage: "for each share of the keys", plan.SingleStage: "for all rows", cluster.WholeStage: "for everything"}[stage.Name]
+		if stage.Source != nil {
+			where = "for each partition of " + stage.Source.Name
+		}
+		sends := map[string]bool{}
+		for _, part := range stage.Outputs {
+			switch {
+			case part.Edge == nil:
+				sends["the result"] = true
+			case part.Edge.Partial != nil:
+				sends["partial results"] = true
+			default:
+				sends["rows"] = true
+			}
+		}
+		fmt.Fprintf(&text, "Instances: a task %s, which sends %s\n", where, strings.Join(slices.Sorted(maps.Keys(sends)), " and "))
+	}
+	return text.String()
+}

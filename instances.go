@@ -1,0 +1,150 @@
+package weir
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir-cql/weir/planner"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/cluster"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// applicationsNamed returns those that some sources belong to: all, or the one with a name.
+func applicationsNamed(sources []*plan.Source, name string) (applications []*application) {
+	for _, source := range sources {
+		if !coordinated(source) || name != "" && source.Durable != name {
+			continue
+		}
+		at := slices.IndexFunc(applications, func(a *application) bool { return a.name == source.Durable })
+		if at < 0 {
+			at, applications = len(applications), append(applications, &application{name: source.Durable})
+		}
+		applications[at].sources = append(applications[at].sources, source)
+	}
+	return applications
+}
+
+func (s *Session) onHub(a *application, use func(contract.Hub) error) error {
+	hub, err := s.hubOf(a)
+	if err != nil {
+		return err
+	}
+	defer hub.Close()
+	return use(hub)
+}
+
+// showCluster has a row for the tasks that an instance has in one stage and role.
+func (s *Session) showCluster(ctx context.Context, sources []*plan.Source) (*Report, error) {
+	report := &Report{Columns: []string{"application", "instance", "script", "group", "role", "work", "partitions", "lag"}, Numbers: []string{"lag"}}
+	for _, a := range applicationsNamed(sources, "") {
+		var duties []cluster.Duty
+		err := s.onHub(a, func(hub contract.Hub) (err error) {
+			duties, err = cluster.Duties(ctx, hub)
+			return err
+		})
+		for len(duties) > 0 && err == nil {
+			first, partitions := duties[0], []int{}
+			for ; len(duties) > 0 && sameWork(first, duties[0]); duties = duties[1:] {
+				partitions = append(partitions, duties[0].Partition)
+			}
+			var work, lag string
+			work, lag, err = s.workOf(ctx, a, first, partitions)
+			report.Rows = append(report.Rows, []string{a.name, first.Instance, first.Script, cmp.Or(first.TaskGroup, first.Group), first.Role, work, listed(first, partitions), lag})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return report, nil
+}
+
+func sameWork(a, b cluster.Duty) bool {
+	a.Partition = b.Partition
+	return a == b
+}
+
+func listed(duty cluster.Duty, partitions []int) string {
+	if duty.Stage == "" {
+		return ""
+	} else if duty.Local() {
+		return "all"
+	}
+	var numbers []string
+	for _, partition := range partitions {
+		numbers = append(numbers, strconv.Itoa(partition))
+	}
+	return strings.Join(numbers, ", ")
+}
+
+// workOf names a duty's stage, and counts the messages of its sources that are yet to be acknowledged.
+func (s *Session) workOf(ctx context.Context, a *application, duty cluster.Duty, partitions []int) (work, lag string, err error) {
+	work = duty.Stage
+	var total int64
+	for _, source := range a.sources {
+		if !duty.Local() && planner.SourceStage(source) != duty.Stage {
+			continue
+		} else if !duty.Local() {
+			work = "read " + source.Name
+		}
+		lags, err := s.lags(ctx, source, duty.TaskGroup)
+		if err != nil {
+			return "", "", err
+		}
+		for partition, behind := range lags {
+			if duty.Local() || !isKafka(source) || slices.Contains(partitions, partition) {
+				total += behind
+				lag = strconv.FormatInt(total, 10)
+			}
+		}
+	}
+	return work, lag, nil
+}
+
+func (s *Session) lags(ctx context.Context, source *plan.Source, group string) (lags []int64, err error) {
+	narrowed := *source
+	narrowed.OnlyGroup = group
+	made, err := s.connectors.source(&narrowed, subscriberFor(&narrowed, ""))
+	if partitioned, ok := made.(contract.Partitioned); ok && err == nil {
+		return partitioned.Lags(ctx, group)
+	}
+	subscribed, ok := made.(contract.Subscribed)
+	if !ok {
+		return nil, err
+	}
+	subscriptions, err := subscribed.Subscriptions(ctx)
+	for _, subscription := range subscriptions {
+		if subscription.Pending != contract.Unknown {
+			lags = append(lags, subscription.Pending)
+		}
+	}
+	return lags, err
+}
+
+// ShowCluster lists the instances of the applications that the session's streams belong to.
+func (s *Session) ShowCluster(ctx context.Context) (*Report, error) {
+	if applicationsNamed(s.planner.Sources(), "") == nil {
+		return nil, errNoApplication
+	}
+	return s.showCluster(ctx, s.planner.Sources())
+}
+
+var errNoApplication = Refusal{errors.New("the script has no application on Kafka: none of its streams has a durable name, with a kafka:// address or an exchange")}
+
+// RemoveCluster deletes the internal topics, checkpoints and offsets of those applications, and returns their names.
+func (s *Session) RemoveCluster(ctx context.Context) (names []string, err error) {
+	for _, a := range applicationsNamed(s.planner.Sources(), "") {
+		if err := s.onHub(a, func(hub contract.Hub) error { return hub.Remove(ctx) }); err != nil {
+			return names, err
+		}
+		names = append(names, a.name)
+	}
+	if names == nil {
+		return nil, errNoApplication
+	}
+	return names, nil
+}

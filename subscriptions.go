@@ -1,0 +1,228 @@
+package weir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir-cql/weir/connectors/embedded"
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/checkpoint"
+	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/scalar"
+)
+
+// mostPending is how many messages SHOW PENDING lists.
+const mostPending = 1000
+
+// subscriptions is those that a session can know of: all of the embedded broker's, and those on other
+// brokers that its streams name or its state folder has read.
+type subscriptions struct {
+	*Session
+	declared []*plan.Source
+}
+
+func (s *Session) subscriptionsOf(sources []*plan.Source) subscriptions {
+	return subscriptions{s, slices.DeleteFunc(sources, func(source *plan.Source) bool {
+		return source.Subscribed() == "" || isEmbedded(source.Endpoint.Address)
+	})}
+}
+
+// Subscribing returns the errand that makes the subscriptions of some queries, so that messages are kept while they do not run.
+func (s *Session) Subscribing(queries ...*Query) *Errand {
+	sources := sourcesRead(s.outputsOf(queries))
+	return &Errand{Do: func(ctx context.Context) (*Report, error) {
+		for _, source := range sources {
+			if source.Subscribed() == "" || s.options.Mode == Offline || s.options.Mode == Rehearsal {
+				continue
+			}
+			made, err := s.connectors.source(source, subscriberFor(source, ""))
+			if subscribing, ok := made.(interface{ Subscribe(context.Context) error }); ok && err == nil {
+				err = subscribing.Subscribe(ctx)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		return nil, nil
+	}}
+}
+
+// remote is a subscription or a queue that may exist on a JMS broker.
+type remote struct {
+	contract.Subscribed
+	// names are what a statement may call it.
+	names []string
+	// remembered ones have only their address, which may not be enough to reach them.
+	remembered bool
+}
+
+func (s subscriptions) remotes() (all []remote, err error) {
+	seen := map[string]bool{}
+	add := func(source plan.Source, remembered bool) {
+		subscriber := subscriberFor(&source, "")
+		made, fault := s.connectors.source(&source, subscriber)
+		if subscribed, ok := made.(contract.Subscribed); ok && fault == nil && !seen[source.Subscribed()] {
+			names := []string{subscriber.Durable, source.Durable}
+			if isQueue(&source) {
+				names = append(names, path.Base(source.Endpoint.Address))
+			}
+			seen[source.Subscribed()], all = true, append(all, remote{subscribed, names, remembered})
+		}
+	}
+	for _, source := range s.declared {
+		if !isJMS(source) {
+			continue
+		}
+		add(*source, false)
+		for _, group := range source.Groups {
+			narrowed := *source
+			narrowed.OnlyGroup = group.Name
+			add(narrowed, false)
+		}
+	}
+	if s.options.State == nil {
+		return all, nil
+	}
+	saved, err := checkpoint.Inspect(s.options.State.Folder, s.options.State.disk())
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(saved.Last.Subscriptions)) {
+		if source := plan.SubscribedAs(name); isJMS(&source) && !isEmbedded(source.Endpoint.Address) {
+			add(source, true)
+		}
+	}
+	return all, nil
+}
+
+func count(n int64) string {
+	if n == contract.Unknown {
+		return ""
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+func (s subscriptions) show(ctx context.Context) (*Report, error) {
+	var all []contract.Subscription
+	remotes, err := s.remotes()
+	if err == nil && s.connectors.local.inUse() {
+		all, err = s.connectors.local.broker.Subscriptions()
+	}
+	for i := 0; i < len(remotes) && err == nil; i++ {
+		var found []contract.Subscription
+		if found, err = remotes[i].Subscriptions(ctx); err != nil && remotes[i].remembered {
+			s.options.Notify(fmt.Sprintf("%v; to show that subscription, declare its stream first", err))
+			err = nil
+		}
+		all = append(all, found...)
+	}
+	for _, source := range s.declared {
+		if err == nil && isKafka(source) {
+			var subscription contract.Subscription
+			subscription, err = s.onKafka(ctx, source)
+			all = append(all, subscription)
+		}
+	}
+	report := &Report{Columns: []string{"name", "address", "selector", "active", "pending"}, Numbers: []string{"active", "pending"}}
+	for _, found := range all {
+		report.Rows = append(report.Rows, []string{found.Durable, found.Address, found.Selector, count(found.Active), count(found.Pending)})
+	}
+	return report, err
+}
+
+// onKafka counts an application's instances, and the messages that it has yet to read, whether or not its selector takes them.
+func (s subscriptions) onKafka(ctx context.Context, source *plan.Source) (contract.Subscription, error) {
+	found := contract.Subscription{Subscriber: subscriberFor(source, ""), Address: lang.Redact(source.Endpoint.Address)}
+	lags, err := s.lags(ctx, source, "")
+	for _, lag := range lags {
+		found.Pending += lag
+	}
+	if err != nil {
+		return found, err
+	}
+	err = s.onHub(applicationsNamed(s.declared, source.Durable)[0], func(hub contract.Hub) error {
+		members, err := hub.Members(ctx)
+		found.Active = int64(len(members))
+		return err
+	})
+	return found, err
+}
+
+// each does something to all that has a name, and reports whether there was any.
+func (s subscriptions) each(ctx context.Context, name string, local func() error, other func(contract.Subscribed) error) (found bool, err error) {
+	if s.connectors.local.inUse() {
+		if err := local(); !errors.Is(err, embedded.ErrNoSubscription) {
+			if found = true; err != nil {
+				return true, err
+			}
+		}
+	}
+	remotes, err := s.remotes()
+	for _, r := range remotes {
+		if err != nil || !slices.Contains(r.names, name) {
+			continue
+		}
+		var existing []contract.Subscription
+		if existing, err = r.Subscriptions(ctx); err == nil && len(existing) > 0 {
+			found, err = true, other(r)
+		}
+	}
+	return found, err
+}
+
+func (s subscriptions) missing(name string) error {
+	hint := "SHOW SUBSCRIPTIONS lists them; one on another broker needs its CREATE STREAM first"
+	if s.options.State == nil {
+		hint += ", and those of the embedded broker need --state"
+	}
+	return fmt.Errorf("there is no subscription %s; %s", strconv.Quote(name), hint)
+}
+
+func (s subscriptions) showPending(ctx context.Context, name string) (*Report, error) {
+	var all []contract.PendingMessage
+	keep := func(messages []contract.PendingMessage, err error) error {
+		all = append(all, messages...)
+		return err
+	}
+	found, err := s.each(ctx, name, func() error { return keep(s.connectors.local.broker.Pending(name, mostPending+1)) },
+		func(r contract.Subscribed) error { return keep(r.Pending(ctx, mostPending+1)) })
+	switch {
+	case err != nil:
+		return nil, err
+	case !found && applicationsNamed(s.declared, name) != nil:
+		return nil, fmt.Errorf("%s reads a Kafka topic, which keeps its messages anyway: SHOW SUBSCRIPTIONS counts those that are pending, and a SELECT shows them", name)
+	case !found:
+		return nil, s.missing(name)
+	case len(all) > mostPending:
+		all = all[:mostPending]
+		s.options.Notify(fmt.Sprintf("these are the oldest %d messages; SHOW SUBSCRIPTIONS counts them all", mostPending))
+	}
+	report := &Report{Columns: []string{"id", "time", "properties", "body"}}
+	for _, m := range all {
+		report.Rows = append(report.Rows, []string{m.ID, string(scalar.AppendTimestamp(nil, m.Time)), m.Properties, strings.TrimSuffix(m.Body, "\n")})
+	}
+	return report, nil
+}
+
+func (s subscriptions) drop(ctx context.Context, name string, ifExists bool) error {
+	// An application's instances are looked for first, since they would only make the subscription again.
+	applications := applicationsNamed(s.declared, name)
+	for _, a := range applications {
+		if err := s.onHub(a, func(hub contract.Hub) error { return hub.Remove(ctx) }); err != nil {
+			return err
+		}
+	}
+	found, err := s.each(ctx, name, func() error { return s.connectors.local.broker.Drop(name) },
+		func(r contract.Subscribed) error { return r.Unsubscribe(ctx) })
+	if err == nil && !found && !ifExists && applications == nil {
+		return s.missing(name)
+	}
+	return err
+}
