@@ -70,6 +70,7 @@ type connection struct {
 	// The library's goroutine alone uses these.
 	input         *bufio.Reader
 	frame, unread []byte
+	greeted       bool
 
 	mutex sync.Mutex
 	// link is the newest, and nil while the library has all frames.
@@ -102,6 +103,8 @@ func (p *place) connect(ctx context.Context, who identity) (*connection, error) 
 	}
 	if ctx.Err() != nil && err != nil {
 		return nil, ctx.Err()
+	} else if err != nil && c.input != nil && !c.greeted && config == nil && p.brand.Load() == int32(unmet) {
+		return nil, p.explain(errNotAMQP)
 	} else if err != nil {
 		return nil, p.explain(err)
 	}
@@ -147,7 +150,7 @@ func (c *connection) readFrame() error {
 	}
 	size, start, isSASL := int(binary.BigEndian.Uint32(header)), 4*int(header[4]), header[5] != 0
 	if string(header[:4]) == "AMQP" {
-		size, start, isSASL = frameHeaderSize, frameHeaderSize, true
+		size, start, isSASL, c.greeted = frameHeaderSize, frameHeaderSize, true, true
 	}
 	if size > mostFrameBytes || start < frameHeaderSize || start > size {
 		return errNotAMQP

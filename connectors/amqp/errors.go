@@ -15,6 +15,8 @@ import (
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
+const portAdvice = "; check the port, and write amqps:// if it uses TLS"
+
 var errNotAMQP = errors.New("not AMQP")
 
 // unreachable is a failure that trying again may cure. It hides its cause, since a connection's
@@ -66,7 +68,7 @@ func (p *place) explain(err error) error {
 		}
 		r := refusal{string(fault.RemoteErr.Condition), fault.RemoteErr.Description}
 		if r.condition == "amqp:unauthorized-access" {
-			return r
+			return fmt.Errorf("broker %s refused the user or password; %w", p.server(), r)
 		}
 		return unreachable(r.Error())
 	}
@@ -81,7 +83,7 @@ func (p *place) explain(err error) error {
 	case plain:
 		return unreachable(broker + "does not use TLS on this port")
 	case errors.Is(err, errNotAMQP):
-		return unreachable(broker + "does not answer in AMQP 1.0; check the port, and write amqps:// if it uses TLS")
+		return unreachable(broker + "does not answer in AMQP 1.0" + portAdvice)
 	case errors.Is(err, context.DeadlineExceeded):
 		return unreachable(broker + "does not answer")
 	// go-amqp has no types for the errors of SASL.

@@ -29,8 +29,8 @@ type link struct {
 
 	attached, detached bool
 	fault              error
-	// selector is the one that the broker has for the link.
-	selector string
+	// node and selector are those that the broker has for a receiver.
+	node, selector string
 	// nextIn and nextOut number transfer frames, and the broker takes them up to outLimit.
 	nextIn, nextOut, outLimit uint32
 	// count is the link's delivery count, which may grow up to limit.
@@ -87,7 +87,8 @@ func (l *link) handle(channel uint16, kind uint64, f *fields, payload []byte) {
 	switch receives := l.transferred != nil; {
 	case kind == attachFrame && receives:
 		// A refusal comes as an attach without the terminus, and then a detach.
-		l.attached, l.selector = !f[5].isNull(), selectorOf(f[5])
+		l.attached = !f[5].isNull()
+		l.node, l.selector = readSource(f[5])
 		l.count, l.limit = uint32(f[9].uint()), uint32(f[9].uint())
 	case kind == attachFrame:
 		l.attached = !f[6].isNull()
@@ -121,15 +122,15 @@ func (l *link) wake() {
 // before compares numbers that wrap around.
 func before(a, b uint32) bool { return int32(a-b) < 0 }
 
-func selectorOf(source value) string {
+func readSource(source value) (node, selector string) {
 	var f fields
 	_ = source.fields(&f)
 	for filter := range f[7].items() {
 		if filter.descriptor == selectorFilter || string(filter.name) == "apache.org:selector-filter:string" {
-			return strings.Clone(filter.text())
+			selector = strings.Clone(filter.text())
 		}
 	}
-	return ""
+	return strings.Clone(f[0].text()), selector
 }
 
 // await waits until a condition holds, which it tests under the mutex. It reports false if the timer fires first.

@@ -30,10 +30,12 @@ type receiver struct {
 	draining  bool
 	drainFrom int64
 	empties   int
+	// askAt is when it is next asked, unless a message comes.
+	askAt time.Time
 }
 
 func (c *connection) receive(ctx context.Context, t terms) (*receiver, error) {
-	r := &receiver{}
+	r := &receiver{askAt: time.Now().Add(quietWait)}
 	r.transferred, t.target = r.add, described(targetTerminus)
 	return r, c.attach(ctx, &r.link, t)
 }
@@ -86,34 +88,32 @@ func (r *receiver) grant(upTo int64, drain bool) (bool, error) {
 // fill waits until more than some number of messages have come, and asks for none past upTo. It reports
 // whether the broker has confirmed that it has none instead; if it can be sent none, it soon reports false.
 func (r *receiver) fill(ctx context.Context, beyond, upTo int64) (empty bool, err error) {
-	for drain := false; ; drain = true {
-		if open, err := r.grant(upTo, drain); err != nil || drain && !open {
+	for {
+		wait := time.Until(r.askAt)
+		open, err := r.grant(upTo, wait <= 0)
+		if err != nil {
 			return false, err
+		} else if wait <= 0 {
+			wait = quietWait
 		}
-		wait := quietWait
-		if r.empties > 1 {
-			wait *= 3
-		}
-		drained := false
-		_, err := r.await(ctx, time.After(wait), func() bool {
-			if drained = r.draining && !before(r.count, r.limit); drained {
-				r.draining = false
-			}
-			if empty = r.received <= beyond; !empty || drained && r.received > r.drainFrom {
-				r.empties = 0
-			} else if drained {
-				r.empties++
-			}
-			return drained || !empty
+		came, drained := false, false
+		_, err = r.await(ctx, time.After(wait), func() bool {
+			came, drained = r.received > beyond, r.draining && !before(r.count, r.limit)
+			r.draining, empty = r.draining && !drained, drained && r.received == r.drainFrom
+			return came || drained
 		})
-		if err != nil || !empty {
+		switch {
+		case err != nil:
 			return false, err
-		}
-		// A broker that is fetching from its disk may have nothing at hand, so it is asked twice.
-		if drained && r.empties > 1 {
+		case came || !open:
+			r.empties, r.askAt = 0, time.Now().Add(quietWait)
+			return false, nil
+		case empty && r.empties > 0:
+			r.askAt = time.Now().Add(3 * quietWait)
 			return true, nil
-		} else if drained {
-			return r.fill(ctx, beyond, upTo)
+		case empty:
+			// A broker that is fetching from its disk may have nothing at hand, so it is asked twice.
+			r.empties, r.askAt = 1, time.Now().Add(quietWait)
 		}
 	}
 }

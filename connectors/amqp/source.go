@@ -3,7 +3,6 @@ package amqp
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"net/url"
 	"sync/atomic"
@@ -94,11 +93,11 @@ func (m *member) connectAs(ctx context.Context, sharing contract.Sharing) (*conn
 }
 
 // terms asks for a node's messages. A copy leaves them in their queue.
-func (m *member) terms(node string, asCopy bool) terms {
+func (m *member) terms(b brand, node string, asCopy bool) terms {
 	t := terms{name: anyone().container, capabilities: null}
 	durability, expiry, mode, filter, capabilities := number(0), symbol("link-detach"), null, null, symbols(m.kind())
 	if m.Selector != "" && (m.queue || !asCopy) {
-		filter = pairs(symbol("jms-selector"), append(appendWord(encoded{describedCode}, ulongCode, selectorFilter), text(m.Selector)...))
+		filter = pairs(symbol("jms-selector"), append(appendWord(encoded{describedCode}, ulongCode, selectorFilter), text(b.spell(m.Selector))...))
 	}
 	if asCopy || !m.queue {
 		mode = symbol("copy")
@@ -108,39 +107,6 @@ func (m *member) terms(node string, asCopy bool) terms {
 	}
 	t.source = described(sourceTerminus, text(node), durability, expiry, null, null, null, mode, filter, described(releasedOutcome), null, capabilities)
 	return t
-}
-
-// existing attaches to the durable subscription as it is, whatever its selector. It returns nil if there is none.
-func (m *member) existing(ctx context.Context, c *connection) (*receiver, error) {
-	r, err := c.receive(ctx, terms{name: m.subscription(), source: null, capabilities: symbols("shared", "global")})
-	if isNotFound(err) {
-		return nil, nil
-	}
-	return r, err
-}
-
-// subscribe attaches to the durable subscription. Asking for another selector would delete its messages.
-func (m *member) subscribe(ctx context.Context, c *connection) (*receiver, error) {
-	r, err := m.existing(ctx, c)
-	if err != nil || r != nil && r.selector == m.Selector {
-		return r, err
-	}
-	if r != nil {
-		pending, err := r.exhaust(ctx, 1)
-		if err != nil {
-			return nil, err
-		}
-		if pending > 0 {
-			return nil, jms.SelectorChanged(m.Durable, r.selector)
-		}
-		if active, _ := m.count(ctx, c.brand, consumerCount); active > 1 {
-			return nil, fmt.Errorf("the selector of subscription %s cannot change while another process reads it", m.Durable)
-		}
-		if err := r.detach(ctx, false); err != nil {
-			return nil, err
-		}
-	}
-	return c.receive(ctx, m.terms(m.node(c.brand), false))
 }
 
 // attachAs returns a receiver on a connection of its own.
@@ -154,9 +120,9 @@ func (m *member) attachAs(ctx context.Context, sharing contract.Sharing) (*recei
 	case m.isDurableTopic():
 		r, err = m.subscribe(ctx, c)
 	case m.queue && c.identity.sole && c.brand == classic:
-		r, err = c.receive(ctx, m.terms(node+"?consumer.exclusive=true", false))
+		r, err = c.receive(ctx, m.terms(c.brand, node+"?consumer.exclusive=true", false))
 	default:
-		r, err = c.receive(ctx, m.terms(node, m.queue && sharing == contract.Browse))
+		r, err = c.receive(ctx, m.terms(c.brand, node, m.queue && sharing == contract.Browse))
 	}
 	if err != nil {
 		c.end()
@@ -174,6 +140,9 @@ func (m *member) Open(ctx context.Context, reading jms.Reading) (jms.Feed, error
 	var err error
 	if f.receiver, err = m.attachAs(ctx, reading.Sharing); err != nil {
 		return nil, err
+	}
+	if f.browse && f.brand == classic && !f.finite && !reading.Resumed && reading.Request.Notify != nil {
+		reading.Request.Notify(m.String() + ": this broker shows a browser only the messages that are in the queue now")
 	}
 	if reading.Finite && !m.Traits().Durable {
 		f.pending = 0

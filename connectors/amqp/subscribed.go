@@ -96,7 +96,7 @@ func (m *member) look(ctx context.Context) (r *receiver, err error) {
 	if r, err = m.existing(ctx, c); r != nil && err == nil && c.brand == artemis {
 		selector := r.selector
 		if err = r.detach(ctx, false); err == nil {
-			r, err = c.receive(ctx, m.terms(m.name+"::"+m.artemisQueue(), true))
+			r, err = c.receive(ctx, m.terms(artemis, m.name+"::"+m.artemisQueue(), true))
 		}
 		if err == nil {
 			r.selector = selector
@@ -161,7 +161,7 @@ func (m *member) classicConsumers(ctx context.Context) int64 {
 	}
 	defer c.end()
 	advisory := &member{place: &place{name: "ActiveMQ.Advisory.Consumer.Queue." + m.name}}
-	r, err := c.receive(ctx, advisory.terms(advisory.node(classic), false))
+	r, err := c.receive(ctx, advisory.terms(classic, advisory.node(classic), false))
 	if err != nil {
 		return contract.Unknown
 	}
@@ -263,6 +263,9 @@ func (s *source) Unsubscribe(ctx context.Context) error {
 			return err
 		}
 		if err := r.detach(ctx, true); err != nil {
+			return err
+		}
+		if err := m.record(ctx, c, ""); err != nil {
 			return err
 		}
 		// Artemis keeps a subscription that some other client reads, without a word.

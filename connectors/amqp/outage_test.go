@@ -1,0 +1,149 @@
+package amqp
+
+import (
+	"net"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+func TestACutConnectionLosesAndRepeatsNothing(t *testing.T) {
+	kinds(t, func(t *testing.T, b *broker, address string) {
+		proxy := b.Proxy(t)
+		r := open(t, newSource(t, billing, nil, proxy.Address(address)), contract.Alone)
+		s := openSink(t, proxy.Address(address), nil, contract.Shape{Columns: numberColumn}, nil, nil)
+		for round := range int64(4) {
+			deliver(t, s, numberBatch(span(300*round, 300*round+300)))
+			r.until("a part has come", func() bool { return int64(len(r.numbers)) > 300*round })
+			if proxy.Cut(); round == 0 {
+				r.until("the loss is told", func() bool { return r.count("lost the connection") == 1 })
+				if r.step(300*time.Millisecond) == nil {
+					t.Fatal("a piece came during the outage")
+				}
+			}
+			proxy.Mend()
+		}
+		must(t, s.Close(t.Context()))
+		wantNumbers(t, r.take(1200), 0, 1200)
+		if r.finish(); r.count("the broker is back") == 0 {
+			t.Errorf("the notices are %q", r.all)
+		}
+		wantNumbers(t, open(t, newSource(t, billing, finite, address), contract.Alone).toEnd(), 0, 0)
+	})
+}
+
+func TestAFrozenReaderIsReplaced(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		proxy, address := b.Proxy(t), b.Topic()
+		frozen := open(t, newSource(t, billing, nil, proxy.Address(address)), contract.StandBy)
+		standby := open(t, newSource(t, billing, nil, address), contract.StandBy)
+		publish(t, address, 0, 10)
+		frozen.take(10)
+		proxy.Freeze()
+		if frozen.step(time.Second) == nil {
+			t.Fatal("a frozen broker was taken for an idle one")
+		}
+		wantNumbers(t, standby.take(10), 0, 10)
+		proxy.Mend()
+		frozen.until("it stands by", func() bool { return frozen.count("stands by") == 1 })
+	})
+}
+
+func TestReplicatedMembers(t *testing.T) {
+	t.Parallel()
+	first, second := amqptest.Shared(t, amqptest.Artemis), amqptest.Shared(t, amqptest.Classic)
+	proxies, direct := []*amqptest.Proxy{first.Proxy(t), second.Proxy(t)}, []string{first.Topic(), second.Topic()}
+	s := newSource(t, billing, nil, proxies[0].Address(direct[0]), proxies[1].Address(direct[1]))
+	must(t, s.Subscribe(t.Context()))
+	copies := func(from, to int64) {
+		publish(t, direct[0], from, to, "copy")
+		publish(t, direct[1], from, to, "copy")
+	}
+	proxies[0].Cut()
+	copies(0, 100)
+	r, err := tryOpen(t, s, contract.Request{Recovery: &contract.Recovery{}})
+	must(t, err)
+	wantNumbers(t, r.catchUp(), 0, 100)
+	r.finish()
+
+	r, err = tryOpen(t, s, contract.Request{Recovery: &contract.Recovery{Saved: r.last.Mark()}})
+	must(t, err)
+	r.catchUp()
+	proxies[0].Mend()
+	standby := open(t, s, contract.Compete)
+	publish(t, direct[0], 100, 110, "copy")
+	wantNumbers(t, r.take(10), 100, 110)
+	proxies[1].Cut()
+	copies(110, 120)
+	wantNumbers(t, r.take(20), 100, 120)
+	if standby.step(time.Second) == nil {
+		t.Error("a second process reads a member")
+	}
+}
+
+func TestOwnBroker(t *testing.T) {
+	both(t, func(t *testing.T, shared *broker) {
+		b := shared.Own(t)
+		t.Run("TLS and passwords", func(t *testing.T) { testSecurity(t, b) })
+		t.Run("restart", func(t *testing.T) { testRestart(t, b) })
+	})
+}
+
+func testSecurity(t *testing.T, b *broker) {
+	password, err := os.ReadFile(b.File("password"))
+	must(t, err)
+	plain := netip.MustParseAddrPort(b.Server)
+	secure := netip.AddrPortFrom(plain.Addr(), plain.Port()+1).String()
+	address, trust := "amqps://weir:"+strings.TrimSpace(string(password))+"@"+secure+"/queue/secret", options{"tls_ca": b.File("ca.pem")}
+	s := openSink(t, address, trust, contract.Shape{Columns: numberColumn}, nil, nil)
+	deliver(t, s, numberBatch(span(0, 10)))
+	must(t, s.Close(t.Context()))
+	wantNumbers(t, open(t, newSource(t, anybody, trust, address), contract.Compete).take(10), 0, 10)
+
+	for _, c := range []struct {
+		address string
+		with    options
+		want    string
+	}{
+		{address, nil, "name the certificate authority's file in tls_ca"},
+		{"amqps://weir:hunter2@" + secure + "/queue/secret", trust, "refused the user or password"},
+		{"amqp://" + secure + "/queue/secret", nil, "amqps://"},
+		{"amqps://" + b.Server + "/queue/secret", trust, "TLS"},
+	} {
+		_, err := tryOpen(t, newSource(t, anybody, c.with, c.address), contract.Request{})
+		if wantError(t, err, c.want); strings.Contains(err.Error(), "weir:") {
+			t.Errorf("the error has the password: %v", err)
+		}
+	}
+}
+
+func testRestart(t *testing.T, b *broker) {
+	address := b.Topic()
+	absent := newSource(t, contract.Subscriber{Durable: "absent", Selector: "JMSPriority = 4"}, finite, address)
+	must(t, absent.Subscribe(t.Context()))
+	r := open(t, newSource(t, billing, nil, address), contract.Alone)
+	s := openSink(t, address, nil, contract.Shape{Columns: numberColumn}, nil, nil)
+	for round, restart := range []func(testing.TB){b.Restart, b.Crash} {
+		from := 600 * int64(round)
+		deliver(t, s, numberBatch(span(from, from+200)))
+		r.take(int(from) + 200)
+		deliver(t, s, numberBatch(span(from+200, from+600)))
+		restart(t)
+	}
+	must(t, s.Close(t.Context()))
+	wantNumbers(t, r.take(1200), 0, 1200)
+	wantNumbers(t, open(t, absent, contract.Alone).toEnd(), 0, 1200)
+}
+
+func TestNobodyListens(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	_, err = tryOpen(t, newSource(t, anybody, nil, "amqp://"+listener.Addr().String()+"/queue/q"), contract.Request{})
+	wantError(t, err, "refused the connection")
+}
