@@ -135,6 +135,7 @@ func TestASourceEndsAfterItsPublishersCommit(t *testing.T) {
 		var job Publishers
 		d, source := destinationOf(b, "topic://t"), sourceOf(b, "topic://t", "", "", options)
 		job.Announce(d)
+		job.Announce(destinationOf(b, "topic://t"))
 		source.Await(&job, options == nil)
 		c, sink := consume(source, requestFor(orders)), must(d.Resume(t.Context(), orderShape, nil, "k", contract.Recovery{}))
 		check(t, sink.Encode(numbered(0, 10))(t.Context()))

@@ -84,6 +84,7 @@ func (d *Destination) open(shapes []contract.Shape, notify contract.Notify) (_ *
 	}
 	store.Set(s.channel.store, columnsKey(d.address), columns)
 	s.channel.addSender()
+	s.publishers.open(d)
 	return s, nil
 }
 

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"maps"
 	"sync"
 
 	"github.com/weir-cql/weir/connectors/store"
@@ -10,6 +11,8 @@ import (
 type Publishers struct {
 	mutex sync.Mutex
 	left  map[*Destination]publisherState
+	// opened has the addresses that have had a sink.
+	opened map[string]bool
 }
 
 type publisherState uint8
@@ -21,16 +24,30 @@ const (
 	ended
 )
 
-// Announce is called before the job starts. The publisher is the sink that is next opened from this very
-// destination. It ends with its Finish and, under state, the commit of its last rows; or with its Close.
+// Announce is called before the job starts. The publishers of an address are the sinks that are opened from its announced
+// destinations, of which some may stay unused. Each ends with its Finish and, under state, the commit of its last rows; or with its Close.
 func (p *Publishers) Announce(d *Destination) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.left == nil {
-		p.left = map[*Destination]publisherState{}
+		p.left, p.opened = map[*Destination]publisherState{}, map[string]bool{}
 	}
-	p.left[d] = sending
-	d.publishers.Store(p)
+	if d.publishers.Store(p); !p.opened[d.address] {
+		p.left[d] = sending
+	}
+}
+
+// open lets sinks stand for their address from now on. A job opens all of its sinks before any finishes.
+func (p *Publishers) open(d *Destination) {
+	if p == nil {
+		return
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if !p.opened[d.address] {
+		maps.DeleteFunc(p.left, func(other *Destination, _ publisherState) bool { return other.address == d.address })
+	}
+	p.left[d], p.opened[d.address] = sending, true
 }
 
 // Withdraw ends a publisher whose sink may never be opened.
