@@ -105,6 +105,8 @@ func (p *place) connect(ctx context.Context, who identity) (*connection, error) 
 		return nil, ctx.Err()
 	} else if err != nil && c.input != nil && !c.greeted && config == nil && p.brand.Load() == int32(unmet) {
 		return nil, p.explain(errNotAMQP)
+	} else if err != nil && c.input == nil && config != nil && limited.Err() != nil {
+		return nil, fmt.Errorf("%w; check that the port uses TLS", p.explain(err))
 	} else if err != nil {
 		return nil, p.explain(err)
 	}

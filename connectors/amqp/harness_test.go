@@ -3,6 +3,7 @@ package amqp
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"slices"
 	"strings"
@@ -29,6 +30,14 @@ var (
 	billing      = contract.Subscriber{Durable: "billing"}
 	anybody      contract.Subscriber
 )
+
+// The tests mostly wait for brokers, so more of them run at once than there are cores.
+func TestMain(m *testing.M) {
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func must(t testing.TB, err error) {
 	t.Helper()

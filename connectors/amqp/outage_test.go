@@ -115,10 +115,13 @@ func testSecurity(t *testing.T, b *broker) {
 		{"amqp://" + secure + "/queue/secret", nil, "amqps://"},
 		{"amqps://" + b.Server + "/queue/secret", trust, "TLS"},
 	} {
-		_, err := tryOpen(t, newSource(t, anybody, c.with, c.address), contract.Request{})
-		if wantError(t, err, c.want); strings.Contains(err.Error(), "weir:") {
-			t.Errorf("the error has the password: %v", err)
-		}
+		t.Run(c.want, func(t *testing.T) {
+			t.Parallel()
+			_, err := tryOpen(t, newSource(t, anybody, c.with, c.address), contract.Request{})
+			if wantError(t, err, c.want); strings.Contains(err.Error(), "weir:") {
+				t.Errorf("the error has the password: %v", err)
+			}
+		})
 	}
 }
 

@@ -36,6 +36,8 @@ type reader struct {
 	// mark's Next is replaced rather than changed.
 	mark  mark
 	given atomic.Int64
+	// rest is what remains of a batch that is given a message at a time.
+	rest *event
 
 	mutex sync.Mutex
 	// resumed is nil unless the reader is paused.
@@ -96,17 +98,34 @@ func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
 		}
 	}
 	for {
+		if r.rest != nil {
+			return r.piece(r.single()), nil
+		}
 		e, err := r.group.next(ctx)
 		if err != nil {
 			return contract.Piece{}, err
 		}
-		if e.err == nil {
+		if e.err == nil && r.request.Singly {
+			r.rest = &e
+		} else if e.err == nil {
 			return r.piece(e), nil
 		}
-		if r.ledger != nil && !errors.Is(e.err, io.EOF) {
+		if e.err != nil && r.ledger != nil && !errors.Is(e.err, io.EOF) {
 			r.ledger.lost(e.member)
 		}
 	}
+}
+
+// single takes the first message off the rest.
+func (r *reader) single() event {
+	rest := r.rest
+	if rest.batch.unpack(); len(rest.batch.Messages) <= 1 {
+		r.rest = nil
+		return *rest
+	}
+	first := rest.batch.Messages[:1:1]
+	rest.batch.Messages = rest.batch.Messages[1:]
+	return event{member: rest.member, batch: Batch{Messages: first, Next: first[0].Offset + 1}}
 }
 
 func (r *reader) piece(e event) contract.Piece {
