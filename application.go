@@ -27,10 +27,7 @@ type application struct {
 
 func isKafka(source *plan.Source) bool { return plan.Scheme(source.Endpoint.Address) == "kafka" }
 
-// coordinated reports whether the instances that read a source agree through Kafka on who reads what.
-func coordinated(source *plan.Source) bool {
-	return source.Kind == plan.AddressSource && source.Subscription != plan.Each && (isKafka(source) || source.Exchange != nil)
-}
+var coordinated = (*plan.Source).Coordinated
 
 // nameApplication settles a source's durable name, before its connector is made.
 func (c *connectors) nameApplication(source *plan.Source) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/weir-cql/weir/connectors/embedded"
@@ -103,6 +104,7 @@ func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.So
 		if reading, ok := source.(*subscriber); ok {
 			if topic, ok := reading.Source.(*embedded.Source); ok {
 				topic.Await(publishers, reading.ends)
+				config.Feedback = slices.ContainsFunc(graph.Outputs, func(o *plan.Output) bool { return o.Destination != nil && isEmbedded(o.Destination.Address) })
 			}
 		}
 	}
@@ -203,9 +205,9 @@ func (s *Session) destination(output *plan.Output, endpoint *plan.Endpoint, outp
 
 // brokerKey gives each query its own sink, with its own options, and under a key that outlasts the run if state does.
 func (s *Session) brokerKey(output *plan.Output, endpoint *plan.Endpoint, outputs []*plan.Output) string {
-	address := lang.Redact(endpoint.Address)
+	address := plan.Place(endpoint.Address)
 	if output == nil {
-		return address
+		return lang.Redact(endpoint.Address)
 	}
 	// An edit may replace a query that only passes a subscription's messages on. The new one completes the last commit of the old.
 	identity := func(o *plan.Output) string {
@@ -218,7 +220,7 @@ func (s *Session) brokerKey(output *plan.Output, endpoint *plan.Endpoint, output
 	for _, other := range outputs {
 		if other.Destination == endpoint {
 			break
-		} else if other.Destination != nil && lang.Redact(other.Destination.Address) == address && (identity(other) == identity(output) || other.Fingerprint == "") {
+		} else if other.Destination != nil && plan.Place(other.Destination.Address) == address && (identity(other) == identity(output) || other.Fingerprint == "") {
 			alike++
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -61,7 +62,8 @@ func TestInstancesGiveWhatOneProcessWould(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			withRows, keyed := uint64(0), uint64(0)
-			for seed := range *splitSeeds {
+			// In the last two, an idle source once waited for an edge that waited for it.
+			for _, seed := range append(slices.Collect(upTo(*splitSeeds)), 130, 1245) {
 				synctest.Test(t, func(t *testing.T) {
 					g := newGenerator(seed)
 					query, _ := generate(g)
@@ -82,6 +84,13 @@ func TestInstancesGiveWhatOneProcessWould(t *testing.T) {
 				t.Errorf("of %d queries, only %d gave rows, and %d were shared out by key", *splitSeeds, withRows, keyed)
 			}
 		})
+	}
+}
+
+func upTo(n uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for i := uint64(0); i < n && yield(i); i++ {
+		}
 	}
 }
 

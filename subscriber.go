@@ -29,8 +29,6 @@ func isQueue(source *plan.Source) bool {
 // reading is how a job reads a JMS source.
 type reading struct {
 	sharing contract.Sharing
-	// singly takes one message at a time, so that a LIMIT leaves the rest.
-	singly bool
 	// instance is the lasting name of this one, if it has any.
 	instance string
 	// stateful names a query whose result would be wrong if another process had some of the messages.
@@ -43,7 +41,7 @@ func (s *Session) readingOf(source *plan.Source, outputs []*plan.Output, instanc
 		if !slices.Contains(output.Sources(), source) {
 			continue
 		}
-		if prints, how.singly = prints && output.Destination == nil, how.singly || output.Limited(); !planner.Stateless(output) {
+		if prints = prints && output.Destination == nil; !planner.Stateless(output) {
 			how.stateful = output.Name
 		}
 	}
@@ -103,7 +101,7 @@ type subscriber struct {
 
 func (s *subscriber) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
 	const askForExchange = "a JMS broker can neither carry a query's state to another instance nor fence one; add exchange = 'kafka://host:9092'"
-	request.Sharing, request.Singly = s.how.sharing, s.how.singly
+	request.Sharing = s.how.sharing
 	reader, err := s.Source.Open(ctx, request)
 	switch source := s.source; {
 	case errors.Is(err, contract.ErrTaken) && s.how.stateful != "":

@@ -95,7 +95,7 @@ func (s subscriptions) remotes() (all []remote, err error) {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(saved.Last.Subscriptions)) {
-		if source := plan.SubscribedAs(name); isJMS(&source) && !isEmbedded(source.Endpoint.Address) {
+		if source := plan.SubscribedAs(name); isJMS(&source) && !isEmbedded(source.Endpoint.Address) && !strings.Contains(name, ":///") {
 			add(source, true)
 		}
 	}

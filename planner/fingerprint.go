@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -15,7 +14,7 @@ import (
 var layoutOptions = []string{"format", "delimiter", "header", "key"}
 
 // Fingerprint identifies what an output computes and where it goes, however its text is laid out.
-// It leaves out connectors' other options, so that it tells nothing of a password and outlasts a change of one.
+// It leaves out brokers' hosts and connectors' other options, so that it tells nothing of a password and outlasts a change of one.
 func Fingerprint(output *plan.Output) (string, error) {
 	var description strings.Builder
 	encoder := json.NewEncoder(&description)
@@ -28,11 +27,11 @@ func Fingerprint(output *plan.Output) (string, error) {
 		}
 		fmt.Fprintf(&description, "%T %d %v ", n.Op, n.Flow, n.Types())
 		if n.Shared {
-			description.WriteString(key(n.Query))
+			description.WriteString(key(plan.Place(n.Query)))
 		}
 		if scan, ok := n.Op.(*plan.Scan); ok {
 			s := scan.Source
-			fmt.Fprintf(&description, "%q %q %d %v %v %d %d %v %x\n", key(s.Name), lang.Redact(s.Endpoint.Address), s.Kind, s.Columns,
+			fmt.Fprintf(&description, "%q %q %d %v %v %d %d %v %x\n", key(plan.Place(s.Name)), plan.Place(s.Endpoint.Address), s.Kind, s.Columns,
 				s.Traits.Finite, s.TimeColumn, s.Lateness, s.StatedLateness, s.Inserted)
 			if s.Selector != "" || len(s.Groups) > 0 || s.Durable != "" {
 				fmt.Fprintf(&description, "%q %q %q\n", s.Selector, s.Groups, s.Durable)
@@ -43,7 +42,7 @@ func Fingerprint(output *plan.Output) (string, error) {
 	})
 	fmt.Fprintln(&description, output.Node.Columns, output.Bundles)
 	if output.Destination != nil {
-		description.WriteString(lang.Redact(output.Destination.Address))
+		description.WriteString(plan.Place(output.Destination.Address))
 		for _, name := range layoutOptions {
 			if value, given := output.Destination.Options[name]; given {
 				fmt.Fprintf(&description, " %s=%q", name, value)

@@ -93,9 +93,9 @@ func (p *Planner) entryOf(s *lang.CreateSource) *entry {
 	if isReplicated(s) {
 		members = members[:1]
 	}
-	for _, address := range members {
+	for member, address := range members {
 		source := p.sourceAt(address, s, e)
-		if p.offline && source.Traits.Remote {
+		if source.Member = member; p.offline && source.Traits.Remote {
 			standIn = source
 		} else {
 			e.sources = append(e.sources, source)

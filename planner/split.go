@@ -146,7 +146,7 @@ func (s *splitter) stageOf(source *plan.Source) *plan.Stage {
 
 // SourceStage names the stage that reads a source. A stream that is renamed keeps it.
 func SourceStage(source *plan.Source) string {
-	sum := sha256.Sum256(fmt.Append(nil, lang.Redact(source.Endpoint.Address), source.Groups))
+	sum := sha256.Sum256(fmt.Append(nil, plan.Place(source.Endpoint.Address), source.Member, source.Groups))
 	return fmt.Sprintf("source-%x", sum[:4])
 }
 

@@ -109,6 +109,9 @@ func (c *chunk) release() {
 
 // unpack returns the chunk's messages. A damaged batch gives one message, which has only a Fault.
 func (c *chunk) unpack() []codec.Message {
+	if c.unpacked != nil {
+		return c.messages
+	}
 	c.unpacked = unpacks.Get().(*unpacked)
 	c.expanded, c.messages, c.properties = c.expanded[:0], c.messages[:0], c.properties[:0]
 	for rest := c.batches; len(rest) > 0; {

@@ -24,6 +24,9 @@ type reader struct {
 	// waiting is a chunk that has been unpacked, and still lacks its schemas.
 	waiting *chunk
 
+	// singly gives a message at a time, and singles has those that are left of a chunk.
+	singly  bool
+	singles []event
 	// alone says that it reads one partition, which it gives as the only one.
 	alone bool
 	// mark and group are nil without a Recovery or a durable name.
@@ -51,7 +54,7 @@ func (r *reader) next(ctx context.Context) (contract.Piece, error) {
 	if r.waiting != nil {
 		return r.withSchemas(ctx)
 	}
-	e, err := r.consumer.next(ctx)
+	e, err := r.event(ctx)
 	if err != nil {
 		return contract.Piece{}, err
 	}
@@ -59,9 +62,6 @@ func (r *reader) next(ctx context.Context) (contract.Piece, error) {
 		r.mark.advance(e)
 	}
 	piece := contract.Piece{Partition: e.partition, Partitions: r.partitions, CaughtUp: e.caughtUp}
-	if e.chunk != nil {
-		e.chunk.headers = r.decoder.ReadsProperties()
-	}
 	switch c := e.chunk; {
 	case c != nil && r.schemas != nil:
 		// This cannot be left to Decode, which has no way to wait for a registry.
@@ -79,6 +79,29 @@ func (r *reader) next(ctx context.Context) (contract.Piece, error) {
 		}
 	}
 	return piece, nil
+}
+
+func (r *reader) event(ctx context.Context) (event, error) {
+	if len(r.singles) == 0 {
+		e, err := r.consumer.next(ctx)
+		if e.chunk != nil {
+			e.chunk.headers = r.decoder.ReadsProperties()
+		}
+		if e.chunk == nil || !r.singly {
+			return e, err
+		}
+		// The chunk is not released, since the messages keep its memory.
+		for _, m := range e.chunk.unpack() {
+			single := e
+			single.chunk, single.next = &chunk{unpacked: &unpacked{messages: []codec.Message{m}}}, m.Offset+1
+			r.singles = append(r.singles, single)
+		}
+		e.chunk = nil
+		r.singles = append(r.singles, e)
+	}
+	e := r.singles[0]
+	r.singles = r.singles[1:]
+	return e, nil
 }
 
 // withSchemas returns the waiting chunk's piece, once the registry has given all that it needs.

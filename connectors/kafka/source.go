@@ -74,7 +74,7 @@ func readPosition(options *option.Set, name string, fallback int64, words string
 }
 
 func (s *source) Traits() contract.Traits {
-	return contract.Traits{Finite: s.stop != never, Timed: true, Remote: true, Messages: true, Resumable: true, Consumed: s.durable != ""}
+	return contract.Traits{Finite: s.stop != never, Timed: true, Remote: true, Repeatable: true, Messages: true, Resumable: true, Consumed: s.durable != ""}
 }
 
 // locate finds the topic's leaders, and each partition's offsets at two times.
@@ -125,6 +125,7 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 		return nil, err
 	}
 	r := &reader{consumer: newConsumer(client, leaders, spans, s.stop != never, from != nil, request.Notify), mark: from, alone: s.only != everyPartition,
+		singly: request.Singly,
 		decoder: codec.NewMessageDecoder(s.settings, request),
 		schemas: schemas, registryOutage: newOutage(s.cluster, "schema registry", request.Notify)}
 	if r.decoder.FieldsAreProperties = true; from != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -152,6 +153,8 @@ type Source struct {
 	Properties []string
 	// Replicas are the further addresses of a replicated topic, which each hold all that Endpoint does.
 	Replicas []string
+	// Member is the place of its address among its stream's.
+	Member int
 	// Exchange is the Kafka cluster that the instances work through, if the script names one.
 	Exchange *Endpoint
 	// Edge is that of an EdgeSource.
@@ -176,7 +179,25 @@ func (s *Source) Subscribed() string {
 	if !s.Traits.Consumed || !s.Traits.Resumable {
 		return ""
 	}
+	if s.Coordinated() {
+		return strings.Join([]string{Place(s.Endpoint.Address), s.Durable, s.OnlyGroup, strconv.Itoa(s.Member)}, "\n")
+	}
 	return strings.Join([]string{lang.Redact(s.Endpoint.Address), s.Durable, s.OnlyGroup}, "\n")
+}
+
+// Coordinated reports whether the instances that read a source agree through Kafka on who reads what.
+func (s *Source) Coordinated() bool {
+	return s.Kind == AddressSource && s.Subscription != Each && (Scheme(s.Endpoint.Address) == "kafka" || s.Exchange != nil)
+}
+
+// Place is an address without its secrets, and without a broker's hosts, which may differ between runs and between instances.
+func Place(address string) string {
+	address = lang.Redact(address)
+	if scheme := Scheme(address); scheme == "kafka" || scheme == "amqp" || scheme == "amqps" {
+		_, path, _ := strings.Cut(address[len(scheme+"://"):], "/")
+		return scheme + ":///" + path
+	}
+	return address
 }
 
 // SubscribedAs returns as much of a source as its Subscribed name tells.

@@ -31,7 +31,7 @@ type Traits struct {
 	Timed bool
 	// Remote sources need a broker, so `weir check` and `weir test` leave them alone.
 	Remote bool
-	// Repeatable sources give the same rows when they are opened again.
+	// Repeatable sources give the same rows when they are opened again, or on a broker when they are asked for them Again.
 	Repeatable bool
 	// Messages have a key, a partition and an offset.
 	Messages bool
@@ -79,7 +79,7 @@ type Request struct {
 	Selection
 	// Sharing says what a Consumed source does about other processes that read it.
 	Sharing Sharing
-	// Singly asks such a source for one message in a piece, so that a query which ends early leaves the others.
+	// Singly asks it for one message in a piece, so that a query which ends early leaves the others.
 	Singly bool
 	// Recovery is set if the job keeps its state. A Resumable source that finds its input replaced,
 	// rewritten or partly gone since the mark fails to open or to read, and never skips.

@@ -39,6 +39,8 @@ type Config struct {
 	BadRow func(contract.BadRow)
 	// MostMemory, if set, is the size that the process's heap must stay below.
 	MostMemory int64
+	// Feedback says that a source may wait for what the job itself sends.
+	Feedback bool
 	// Whole makes a query that fails stop the others too.
 	Whole bool
 	// State is set if the job takes checkpoints. The job closes its store.

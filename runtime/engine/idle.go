@@ -80,7 +80,7 @@ func (g *group) idleBound() int64 {
 	bound, anyActive := column.Forever, false
 	newest, lateness, confirmed := partition{time: column.Dawn}, int64(0), time.Now()
 	for _, l := range g.lanes {
-		if l.source.Table || l.passesOn() {
+		if l.source.Table || l.passesOn() || l.derived() {
 			continue
 		}
 		if own, active := l.ownBound(); active && !l.ended {

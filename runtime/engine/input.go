@@ -97,6 +97,8 @@ func (j *Job) newInput(source *plan.Source, from contract.Source) *input {
 	if source.Kind == plan.FeedSource && sieve.Needed(in.request.Selection) {
 		in.from = sieve.Sifted(from)
 	}
+	in.request.Singly = source.Traits.Consumed &&
+		slices.ContainsFunc(j.config.Plan.Outputs, func(o *plan.Output) bool { return o.Limited() && slices.Contains(o.Sources(), source) })
 	if !in.live {
 		in.request.Notify = j.tellOnce
 	}

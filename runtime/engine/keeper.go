@@ -132,7 +132,11 @@ func (k *keeper) canCut() bool {
 	j := k.job
 	// The bad rows of a source that is being sorted would be reported again.
 	midSort := j.trial == nil && slices.ContainsFunc(j.inputs, func(in *input) bool { return in.sorted && in.mark == nil && in.bad.Load() > 0 })
-	return !midSort && !j.failed() && !j.graph.Abandoned()
+	// Messages that cannot be read again in part are used whole or not at all.
+	midUse := slices.ContainsFunc(j.inputs, func(in *input) bool {
+		return in.sorted && in.mark != nil && !in.ended && in.source.Traits.Consumed && !in.source.Traits.Repeatable
+	})
+	return (!midSort || j.config.Feedback) && !midUse && !j.failed() && !j.graph.Abandoned()
 }
 
 // cut starts a checkpoint of the job as it is now.

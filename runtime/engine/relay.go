@@ -82,8 +82,12 @@ func (l *lane) grant(part *partition) {
 // offerAt returns what a sender that is idle at some moment may follow.
 func (g *group) offerAt(moment time.Time) offer {
 	slowest, newest, lateness := offer{bound: column.Forever}, partition{time: column.Dawn}, int64(0)
+	derived := offer{bound: column.Dawn}
 	for _, l := range g.lanes {
-		if l.source.Table || l.passesOn() || l.ended {
+		if l.derived() && l.progress.Until > derived.bound {
+			derived = offer{l.progress.Until, time.Now()}
+		}
+		if l.source.Table || l.passesOn() || l.ended || l.derived() {
 			continue
 		}
 		if lateness = max(lateness, l.lateness); len(l.partitions) == 0 {
@@ -101,5 +105,12 @@ func (g *group) offerAt(moment time.Time) offer {
 	if g.stopped = false; slowest.bound != column.Forever {
 		return slowest
 	}
-	return offer{g.allIdleBound(newest, lateness, moment), newest.readAt}
+	// Other sources, which this task does not read, may have moved the query's earlier stages on.
+	if bound := g.allIdleBound(newest, lateness, moment); bound >= derived.bound {
+		return offer{bound, newest.readAt}
+	}
+	return derived
 }
+
+// derived reports whether a lane's rows come from keyed tasks. Its time may wait for this very task, so no idle source waits for it.
+func (l *lane) derived() bool { return l.source.Edge != nil && l.source.Edge.From.Source == nil }

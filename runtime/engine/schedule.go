@@ -17,7 +17,7 @@ func (j *Job) nextPiece(ctx context.Context, heartbeats <-chan time.Time) (*inpu
 	if behind == nil {
 		return nil, nil
 	}
-	if !j.live {
+	if !j.live && !j.config.Feedback {
 		return behind, await(ctx, behind.pieces)
 	}
 	for {
