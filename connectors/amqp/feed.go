@@ -2,19 +2,22 @@ package amqp
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"sync/atomic"
 
 	"github.com/weir-cql/weir/connectors/jms"
+	"github.com/weir-cql/weir/runtime/contract"
 )
 
 const (
 	// mostUnacknowledged and unacknowledgedBytes limit what a live reader holds. It is Urgent from half of that.
 	mostUnacknowledged, unacknowledgedBytes = 32_768, 32 << 20
-	// doubtfulBytes is how much a reader may hold and still believe that Classic has no more: the broker
-	// reads nothing from its disk while unacknowledged messages fill its memory.
-	doubtfulBytes = 1 << 20
+	// doubtfulBytes is how much a live reader may hold and still believe that there is no more: a broker
+	// reads nothing from its disk while unacknowledged messages fill its memory. A finite reader
+	// looks into it from suspectBytes.
+	doubtfulBytes, suspectBytes = 1 << 20, 16 << 20
 	// brokerOverhead is about what a message takes in a broker's memory beside its bytes.
 	brokerOverhead = 1024
 )
@@ -22,6 +25,8 @@ const (
 // feed is a jms.Feed.
 type feed struct {
 	*receiver
+	member    *member
+	notify    contract.Notify
 	converter converter
 	// from is the offset of the first message.
 	from           int64
@@ -55,9 +60,17 @@ func (f *feed) Next(ctx context.Context) (jms.Batch, error) {
 		payloads, earlier := f.take()
 		f.given.Store(f.taken)
 		b := jms.Batch{Next: f.from + f.taken, CaughtUp: empty && payloads == nil}
-		if _, settled = f.counts(); !f.finite && !f.browse {
-			doubtful := b.CaughtUp && f.brand == classic && (f.taken-settled)*size > doubtfulBytes
-			b.Urgent, b.CaughtUp = f.taken-settled >= window/2 || doubtful, b.CaughtUp && !doubtful
+		_, settled = f.counts()
+		switch held := (f.taken - settled) * size; {
+		case f.browse:
+		case !f.finite && b.CaughtUp && held > doubtfulBytes:
+			b.CaughtUp, b.Urgent, f.empties = false, true, 0
+		case !f.finite:
+			b.Urgent = f.taken-settled >= window/2
+		case b.CaughtUp && f.taken < f.pending && held > suspectBytes:
+			if err := f.checkEnd(ctx); err != nil {
+				return jms.Batch{}, err
+			}
 		}
 		if f.ended = f.finite && b.CaughtUp; payloads != nil {
 			b.Messages = f.converter.convert(payloads, f.from+earlier)
@@ -67,6 +80,23 @@ func (f *feed) Next(ctx context.Context) (jms.Batch, error) {
 		}
 	}
 	return jms.Batch{}, io.EOF
+}
+
+// checkEnd finds out whether a finite read has ended only because the broker's memory is full.
+func (f *feed) checkEnd(ctx context.Context) error {
+	m := f.member
+	all, known := m.count(ctx, f.brand, messageCount)
+	held, _ := m.count(ctx, f.brand, deliveringCount)
+	later, _ := m.count(ctx, f.brand, scheduledCount)
+	switch {
+	case known && all <= held+later:
+	case known && (!m.queue || m.Selector == ""):
+		return fmt.Errorf("the broker gives only %d of %d messages until some are acknowledged; "+
+			"read them without stop, or raise its max-read-page-bytes", f.taken, f.pending)
+	case f.notify != nil:
+		f.notify(fmt.Sprintf("%s: the broker has no more after %d messages; if they fill its memory, others are still pending", m, f.taken))
+	}
+	return nil
 }
 
 func (f *feed) Acknowledge(_ context.Context, next int64) error {

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,6 +91,7 @@ func TestOwnBroker(t *testing.T) {
 	both(t, func(t *testing.T, shared *broker) {
 		b := shared.Own(t)
 		t.Run("TLS and passwords", func(t *testing.T) { testSecurity(t, b) })
+		t.Run("a backlog past its memory", func(t *testing.T) { testLargeBacklog(t, b) })
 		t.Run("restart", func(t *testing.T) { testRestart(t, b) })
 	})
 }
@@ -125,6 +127,31 @@ func testSecurity(t *testing.T, b *broker) {
 	}
 }
 
+func testLargeBacklog(t *testing.T, b *broker) {
+	const count = 4000
+	address, padding := b.Queue(), text(strings.Repeat("x", 70_000))
+	s := openSink(t, address, nil, contract.Shape{Columns: numberColumn}, nil, nil)
+	for n := range uint32(count) {
+		must(t, s.enqueue(t.Context(), [][]byte{slices.Concat(described(headerSection, boolean(true)),
+			appendDescriptor(nil, valueSection), pairs(text("n"), number(n), text("padding"), padding))}))
+	}
+	must(t, s.Close(t.Context()))
+	r := open(t, newSource(t, anybody, finite, address), contract.Alone)
+	err := r.step(amqptest.Patience)
+	for err == nil {
+		err = r.step(amqptest.Patience)
+	}
+	if b.Name == amqptest.Artemis {
+		wantError(t, err, "of 4000 messages until some are acknowledged")
+	} else if r.count("others are still pending") != 1 {
+		t.Errorf("%d rows, %v, and the notices %q", len(r.numbers), err, r.all)
+	}
+	must(t, r.Close())
+	r = open(t, newSource(t, anybody, nil, address), contract.Alone)
+	wantNumbers(t, r.take(count), 0, count)
+	r.finish()
+}
+
 func testRestart(t *testing.T, b *broker) {
 	address := b.Topic()
 	absent := newSource(t, contract.Subscriber{Durable: "absent", Selector: "JMSPriority = 4"}, finite, address)
@@ -149,4 +176,19 @@ func TestNobodyListens(t *testing.T) {
 	must(t, listener.Close())
 	_, err = tryOpen(t, newSource(t, anybody, nil, "amqp://"+listener.Addr().String()+"/queue/q"), contract.Request{})
 	wantError(t, err, "refused the connection")
+}
+
+// Artemis gives up on a message after ten such deaths.
+func TestMessagesOutlastReadersThatDie(t *testing.T) {
+	kinds(t, func(t *testing.T, b *broker, address string) {
+		proxy := b.Proxy(t)
+		publish(t, address, 0, 5)
+		for range 8 {
+			r := open(t, newSource(t, billing, nil, proxy.Address(address)), contract.Alone)
+			wantNumbers(t, r.catchUp(), 0, 5)
+			proxy.Cut()
+			must(t, r.Close())
+			proxy.Mend()
+		}
+	})
 }

@@ -132,7 +132,8 @@ func (m *member) attachAs(ctx context.Context, sharing contract.Sharing) (*recei
 }
 
 func (m *member) Open(ctx context.Context, reading jms.Reading) (jms.Feed, error) {
-	f := &feed{receiver: m.parked.Swap(nil), converter: converter{csv: reading.CSV}, from: reading.From, finite: reading.Finite,
+	f := &feed{receiver: m.parked.Swap(nil), member: m, notify: reading.Request.Notify, converter: converter{csv: reading.CSV},
+		from: reading.From, finite: reading.Finite,
 		browse: m.queue && reading.Sharing == contract.Browse, pending: math.MaxInt64}
 	if f.receiver != nil {
 		return f, nil
@@ -141,8 +142,8 @@ func (m *member) Open(ctx context.Context, reading jms.Reading) (jms.Feed, error
 	if f.receiver, err = m.attachAs(ctx, reading.Sharing); err != nil {
 		return nil, err
 	}
-	if f.browse && f.brand == classic && !f.finite && !reading.Resumed && reading.Request.Notify != nil {
-		reading.Request.Notify(m.String() + ": this broker shows a browser only the messages that are in the queue now")
+	if f.browse && f.brand == classic && !f.finite && !reading.Resumed && f.notify != nil {
+		f.notify(m.String() + ": this broker shows a browser only the messages that are in the queue now")
 	}
 	if reading.Finite && !m.Traits().Durable {
 		f.pending = 0

@@ -17,8 +17,10 @@ import (
 
 // The counts that Artemis keeps for a queue.
 const (
-	messageCount  = "getMessageCount"
-	consumerCount = "getConsumerCount"
+	messageCount    = "getMessageCount"
+	deliveringCount = "getDeliveringCount"
+	scheduledCount  = "getScheduledCount"
+	consumerCount   = "getConsumerCount"
 )
 
 // mostCounted is where counting messages one by one gives up.

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
-	"github.com/weir-cql/weir/runtime/scalar"
 )
 
 const (
@@ -24,8 +22,8 @@ const (
 
 // The values of start and stop that are not times.
 const (
-	earliest = math.MinInt64
-	latest   = math.MaxInt64 - 1
+	earliest = option.Earliest
+	latest   = option.Latest
 	never    = math.MaxInt64
 )
 
@@ -42,8 +40,11 @@ type Source struct {
 // NewSource reads the options of the format, start and stop, and for a remote broker give_up_after.
 // It then calls options.Err, so the caller reads its own options first.
 func NewSource(members []Member, options *option.Set) (*Source, error) {
-	s := &Source{members: members, traits: members[0].Traits(), settings: codec.ReadSettings(options, ""),
-		start: readPosition(options, "start", earliest), stop: readPosition(options, "stop", never)}
+	s := &Source{members: members, traits: members[0].Traits(), settings: codec.ReadSettings(options, ""), stop: never}
+	s.start, _ = options.Position("start", "'earliest', 'latest'")
+	if stop, given := options.Position("stop", "'latest'"); given {
+		s.stop = stop
+	}
 	if s.traits.Remote {
 		s.giveUpAfter = options.Duration("give_up_after", 0)
 	}
@@ -63,26 +64,6 @@ func NewSource(members []Member, options *option.Set) (*Source, error) {
 		return nil, err
 	}
 	return s, nil
-}
-
-func readPosition(options *option.Set, name string, fallback int64) int64 {
-	text, given := options.Lookup(name)
-	switch {
-	case !given:
-		return fallback
-	case strings.EqualFold(text, "earliest"):
-		return earliest
-	case strings.EqualFold(text, "latest"):
-		return latest
-	}
-	if millis, err := scalar.ParseInt(text); err == nil {
-		return min(max(millis, 0), latest/int64(time.Millisecond)) * int64(time.Millisecond)
-	}
-	nanos, err := scalar.ParseTimestamp(text, time.UTC)
-	if err != nil {
-		options.Reject(name, "'latest' or a time such as '2026-01-01 09:00:00'", "")
-	}
-	return nanos
 }
 
 // Traits implements contract.Source.

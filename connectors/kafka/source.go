@@ -2,14 +2,12 @@ package kafka
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
 	"github.com/weir-cql/weir/connectors/registry"
 	"github.com/weir-cql/weir/runtime/contract"
-	"github.com/weir-cql/weir/runtime/scalar"
 )
 
 // never is the stop of a live source.
@@ -53,24 +51,17 @@ func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
 }
 
 func readPosition(options *option.Set, name string, fallback int64, words string) int64 {
-	text, given := options.Lookup(name)
+	nanos, given := options.Position(name, words)
 	switch {
 	case !given:
 		return fallback
-	case strings.EqualFold(text, "earliest"):
+	case nanos == option.Earliest:
 		return earliest
-	case strings.EqualFold(text, "latest"):
+	case nanos == option.Latest:
 		return latest
 	}
-	if millis, err := scalar.ParseInt(text); err == nil {
-		return max(millis, 0)
-	}
-	nanos, err := scalar.ParseTimestamp(text, time.UTC)
-	if err != nil {
-		options.Reject(name, words+" or a time such as '2026-01-01 09:00:00'", "")
-	}
 	// Rounding up keeps out a message that is less than a millisecond too early.
-	return int64((uint64(max(nanos, 0)) + nanosPerMilli - 1) / nanosPerMilli)
+	return int64((uint64(nanos) + nanosPerMilli - 1) / nanosPerMilli)
 }
 
 func (s *source) Traits() contract.Traits {
