@@ -40,16 +40,18 @@ type Name struct {
 	// Kind is STREAM, TABLE, VIEW, QUERY or FUNCTION.
 	Kind, Name string
 	Columns    []lang.Column
+	// From has the addresses of a stream or table, or a view's query.
+	From string
 }
 
 // Names lists the catalog.
 func (p *Planner) Names() []Name {
 	var names []Name
 	for _, e := range p.entries {
-		names = append(names, Name{e.kind, e.name, e.columns})
+		names = append(names, Name{e.kind, e.name, e.columns, e.origin()})
 	}
 	for _, q := range p.queries {
-		names = append(names, Name{"QUERY", q.Name, q.Node.Columns})
+		names = append(names, Name{Kind: "QUERY", Name: q.Name, Columns: q.Node.Columns})
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.functions)) {
 		names = append(names, Name{Kind: "FUNCTION", Name: p.functions[name].Name.Text})
@@ -182,4 +184,30 @@ func (p *Planner) drop(s *lang.Drop) (effect Effect) {
 		p.entries = slices.DeleteFunc(p.entries, func(other *entry) bool { return other == e })
 	}
 	return effect
+}
+
+// Mark returns what puts the catalog back as it is now.
+func (p *Planner) Mark() (rollBack func()) {
+	before := *p
+	before.entries, before.queries, before.addresses = slices.Clone(p.entries), slices.Clone(p.queries), maps.Clone(p.addresses)
+	feeds, inputs, paused := map[*entry]*plan.Source{}, map[*plan.Node][]*plan.Node{}, map[*Query]*Moment{}
+	for _, e := range p.entries {
+		if feeds[e] = e.feed; e.inlet != nil {
+			inputs[e.inlet] = slices.Clone(e.inlet.Inputs)
+		}
+	}
+	for _, q := range p.queries {
+		paused[q] = q.Paused
+	}
+	return func() {
+		*p = before
+		for e, feed := range feeds {
+			if e.feed = feed; e.inlet != nil {
+				e.inlet.Inputs = inputs[e.inlet]
+			}
+		}
+		for q, moment := range paused {
+			q.Paused, q.Dropped = moment, false
+		}
+	}
 }

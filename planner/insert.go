@@ -15,9 +15,7 @@ func (p *Planner) insert(s *lang.Insert) Effect {
 	if s.Address != nil {
 		return Effect{Started: p.send(s)}
 	}
-	if len(s.Options) > 0 {
-		fail(lang.ErrorAt(s.Options[0], "only an INSERT INTO an address takes options"))
-	}
+	refuseOptions(s)
 	target := p.entryNamed(s.Target.Text)
 	if s.Query != nil && (target == nil || target.builtIn) {
 		p.declareBy(s)
@@ -35,6 +33,12 @@ func (p *Planner) insert(s *lang.Insert) Effect {
 		return Effect{}
 	}
 	return p.insertValues(s, target)
+}
+
+func refuseOptions(s *lang.Insert) {
+	if len(s.Options) > 0 {
+		fail(lang.ErrorAt(s.Options[0], "only an INSERT INTO an address takes options"))
+	}
 }
 
 // send plans an INSERT INTO an address.
@@ -145,6 +149,12 @@ func (e *entry) edits() []lang.Column {
 
 // connect adds a query to what feeds a stream or table.
 func (p *Planner) connect(s *lang.Insert, target *entry) {
+	b, rows := p.insertedInto(s, target)
+	target.inlet.Inputs = append(target.inlet.Inputs, b.selected(rows, target.feed))
+}
+
+// insertedInto plans an INSERT's query, with the columns of its target.
+func (p *Planner) insertedInto(s *lang.Insert, target *entry) (builder, *plan.Node) {
 	b, r := p.inserted(s, target.kind == streamEntry)
 	places, width := target.places(s), len(r.fields)
 	if r.fields[width-1].name == opColumn && width == len(places)+1 {
@@ -168,7 +178,7 @@ func (p *Planner) connect(s *lang.Insert, target *entry) {
 	if plan.Under(r.node)[target.inlet] {
 		fail(lang.ErrorAt(s.Target, "this INSERT makes a cycle: its query depends on `%s`", target.name))
 	}
-	target.inlet.Inputs = append(target.inlet.Inputs, b.selected(b.project(r.node, exprs), target.feed))
+	return b, b.project(r.node, exprs)
 }
 
 func (p *Planner) insertValues(s *lang.Insert, target *entry) Effect {
@@ -186,8 +196,7 @@ func (p *Planner) insertValues(s *lang.Insert, target *entry) Effect {
 		rows = append(rows, row)
 	}
 	if target.feed == nil {
-		target.feed = &plan.Source{Name: target.name, Kind: plan.FeedSource, Columns: target.columns, TimeColumn: plan.NoColumn}
-		target.inlet.Inputs = append(target.inlet.Inputs, scan(target.feed))
+		target.inlet.Inputs = append(target.inlet.Inputs, target.newFeed())
 	}
 	return Effect{Feed: target.feed, Rows: rows}
 }
@@ -239,4 +248,74 @@ func keyIn(condition *plan.Expr, columns []int) []*plan.Expr {
 		return nil
 	}
 	return key
+}
+
+// Inlet is where INSERT adds to a stream or a table.
+type Inlet struct {
+	Name  string
+	Table bool
+	// Columns are those of an inserted row.
+	Columns []lang.Column
+	// Node gives all its rows. Feed is nil while only queries add to it.
+	Node *plan.Node
+	Feed *plan.Source
+	// TimeUnit is that of a numeric time column, if it is stated.
+	TimeUnit string
+}
+
+func (e *entry) asInlet() Inlet {
+	return Inlet{e.name, e.kind == tableEntry, e.columns, e.inlet, e.feed, e.timeUnit}
+}
+
+// Inlets lists the streams and tables that take INSERT.
+func (p *Planner) Inlets() (inlets []Inlet) {
+	for _, e := range p.entries {
+		if e.inlet != nil {
+			inlets = append(inlets, e.asInlet())
+		}
+	}
+	return inlets
+}
+
+// Inlet finds one of those.
+func (p *Planner) Inlet(name string) (inlet Inlet, found bool) {
+	if e := p.entryNamed(name); e != nil && e.inlet != nil {
+		return e.asInlet(), true
+	}
+	return inlet, false
+}
+
+// Time returns the expression for the time of a row of an inlet with TIMESTAMP BY.
+func (in Inlet) Time() (time *plan.Expr, err error) {
+	err = attempt(lang.Span{}, func() {
+		time = timeOf(plan.ColumnAt(in.Feed.TimeColumn, in.Columns[in.Feed.TimeColumn].Type), in.TimeUnit)
+	})
+	return time, err
+}
+
+// GiveFeed lets a stream that an INSERT ... SELECT declared take rows from elsewhere too. The plan is the same whenever that happens.
+func (p *Planner) GiveFeed(name string) *plan.Source {
+	e := p.entryNamed(name)
+	if e.feed == nil {
+		e.inlet.Inputs = slices.Insert(slices.Clone(e.inlet.Inputs), 1, e.newFeed())
+	}
+	return e.feed
+}
+
+func (e *entry) newFeed() *plan.Node {
+	e.feed = &plan.Source{Name: e.name, Kind: plan.FeedSource, Columns: e.columns, TimeColumn: plan.NoColumn}
+	return scan(e.feed)
+}
+
+// Pipe plans an INSERT ... SELECT into an inlet as a query of its own, whose rows are for the inlet's feed.
+// The queries that read the inlet then stay as they are.
+func (p *Planner) Pipe(s *lang.Insert, at Moment) (q *Query, err error) {
+	p.moment = at
+	err = attempt(s, func() {
+		refuseOptions(s)
+		b, rows := p.insertedInto(s, p.find(s.Target))
+		q = &Query{Text: lang.Redact(s.Source()), Output: plan.Output{Name: b.name, Node: b.flat(rows)}}
+		p.queries = append(p.queries, q)
+	})
+	return q, err
 }

@@ -32,7 +32,9 @@ type Planner struct {
 	connectors Connectors
 	// offline makes each stream on a broker one that INSERT feeds.
 	offline bool
-	moment  Moment
+	// Live says that the queries run while statements come, so that one which is dropped is simply stopped.
+	Live   bool
+	moment Moment
 
 	entries     []*entry
 	functions   map[string]*userFunction
@@ -205,8 +207,9 @@ func (p *Planner) planQuery(name string, statement lang.Node, ast *lang.Query, e
 }
 
 func (p *Planner) dropQuery(q *Query) *Query {
-	q.Dropped = true
-	q.EndAt(*cmp.Or(q.Paused, &p.moment))
+	if q.Dropped = true; !p.Live {
+		q.EndAt(*cmp.Or(q.Paused, &p.moment))
+	}
 	p.Forget(q)
 	return q
 }
@@ -226,11 +229,7 @@ func (p *Planner) createFunction(s *lang.CreateFunction) {
 	}
 	created := &userFunction{CreateFunction: s, earlier: p.functions}
 	p.checkFunction(created)
-	p.functions = maps.Clone(p.functions)
-	if p.functions == nil {
-		p.functions = map[string]*userFunction{}
-	}
-	p.functions[key(s.Name.Text)] = created
+	p.defineFunction(created)
 }
 
 // checkFunction finds the faults of a function's body that do not depend on its arguments' types.
@@ -255,4 +254,10 @@ func (p *Planner) checkFunction(f *userFunction) {
 		}
 		return true
 	})
+}
+
+func (p *Planner) defineFunction(f *userFunction) {
+	functions := map[string]*userFunction{}
+	maps.Copy(functions, p.functions)
+	functions[key(f.Name.Text)], p.functions = f, functions
 }

@@ -97,16 +97,29 @@ type Receipt struct {
 
 // Append adds a block of messages, and returns once they are durable and visible.
 func (l *Log) Append(block []byte, count int) (Receipt, error) {
-	s := l.store
-	s.mutex.Lock()
-	written, err := s.writeBlock(l, block, count)
+	receipt, err := l.Add(block, count)
 	if err != nil {
-		s.mutex.Unlock()
+		return receipt, err
+	}
+	return receipt, l.store.Sync()
+}
+
+// Add is Append for a caller that calls Sync itself.
+func (l *Log) Add(block []byte, count int) (Receipt, error) {
+	l.store.mutex.Lock()
+	defer l.store.mutex.Unlock()
+	written, err := l.store.writeBlock(l, block, count)
+	if err != nil {
 		return Receipt{}, err
 	}
-	receipt := l.commit([]run{written})
-	s.mutex.Unlock()
-	return receipt, s.Sync()
+	return l.commit([]run{written}), nil
+}
+
+// Next returns the number that the next message will have.
+func (l *Log) Next() uint64 {
+	l.store.mutex.Lock()
+	defer l.store.mutex.Unlock()
+	return l.next
 }
 
 func (l *Log) commit(runs []run) Receipt {

@@ -139,6 +139,18 @@ func (s *Store) Sync() error {
 	return nil
 }
 
+// Together makes changes of which a Sync takes all or none. If they fail halfway, the store takes no more.
+func (s *Store) Together(change func() error) error {
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	if err := change(); err != nil {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		return s.fail(err)
+	}
+	return nil
+}
+
 // write keeps the order that a crash needs: the ledger never names a block that is not safe, or a file that is gone.
 func (s *Store) write(unsynced []*segment, records map[string][]byte, unused []*segment) error {
 	if err := s.syncSegments(unsynced); err != nil {

@@ -45,6 +45,7 @@ type Config struct {
 	Whole bool
 	// State is set if the job takes checkpoints. The job closes its store.
 	State *State
+	Owner Owner
 }
 
 const (
@@ -90,6 +91,9 @@ type Job struct {
 	closed bool
 	// replaying mutes the row errors of a journal, which were reported before.
 	replaying bool
+	// visits wait to be called on the job's goroutine.
+	visits      chan func()
+	checkpoints CheckpointStatus
 }
 
 // New prepares a job. It connects to nothing.
@@ -98,7 +102,8 @@ func New(config Config) (*Job, error) {
 	if config.BatchRows == 0 {
 		config.BatchRows = defaultBatchRows
 	}
-	j := &Job{config: config, workers: make(workers, config.Workers), wake: make(chan struct{}, 1), told: map[string]bool{}}
+	j := &Job{config: config, workers: make(workers, config.Workers), wake: make(chan struct{}, 1), told: map[string]bool{},
+		visits: make(chan func(), mostVisits)}
 	if config.State != nil {
 		j.keeper = newKeeper(j)
 	}
@@ -146,7 +151,7 @@ func (j *Job) Run(ctx context.Context) error {
 	}
 	for _, o := range j.outlets {
 		if closing := o.close(); err == nil {
-			err = closing
+			err = o.blame(closing)
 		}
 	}
 	err = errors.Join(err, j.Close())
@@ -196,6 +201,9 @@ func (j *Job) attempt(stopped context.Context) error {
 		// The sinks need one before their first rows.
 		j.keeper.checkpointNow()
 	}
+	if ready := j.config.Owner.Ready; ready != nil && ctx.Err() == nil {
+		ready(ctx)
+	}
 	j.drive(ctx)
 	if j.trial != nil {
 		j.conclude(ctx)
@@ -216,12 +224,12 @@ func (j *Job) attempt(stopped context.Context) error {
 func (j *Job) open(ctx, stopped context.Context, readers *sync.WaitGroup) error {
 	for _, in := range j.inputs {
 		if err := in.open(ctx, readers); err != nil {
-			return err
+			return j.blameSource(in.source, err)
 		}
 	}
 	for _, o := range j.outlets {
 		if err := o.open(stopped); err != nil {
-			return err
+			return o.blame(err)
 		}
 	}
 	return nil
@@ -270,7 +278,7 @@ func (j *Job) drive(ctx context.Context) {
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for ctx.Err() == nil && !j.finished() {
-		in, next := j.nextPiece(ctx, ticker.C)
+		in, next := j.nextPiece(ctx, j.heartbeats(ticker))
 		if next != nil {
 			in.take(next)
 		}
@@ -286,6 +294,7 @@ func (j *Job) drive(ctx context.Context) {
 			j.keeper.tick()
 		}
 		j.receipts.tick()
+		j.attendToOwner(ctx)
 	}
 }
 

@@ -130,7 +130,7 @@ func (f *faults) report(source *plan.Source, bad contract.BadRow, at int64) bool
 	}
 	if source.FailOnError {
 		f.halted = true
-		f.job.abort(&BadRowError{bad})
+		f.job.abort(f.job.blameSource(source, &BadRowError{bad}))
 	}
 	return !f.halted
 }

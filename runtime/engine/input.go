@@ -38,6 +38,8 @@ type input struct {
 	// mark is where the source stands after the pieces taken so far, and given counts their rows.
 	mark  func() []byte
 	given int64
+	// saved, if set, is told of each mark that is safe.
+	saved func(mark []byte)
 	// read counts the rows decoded, and bad the others.
 	read, bad atomic.Int64
 	sorting   atomic.Bool
@@ -74,8 +76,9 @@ func (j *Job) planInputs() {
 			return in.source == source && (in.cohort == scan.Cohort || source.Traits.Consumed)
 		})
 		if at < 0 {
+			from, saved := j.tenancy(source, scan.Cohort, from)
 			at, j.inputs = len(j.inputs), append(j.inputs, j.newInput(source, from))
-			j.inputs[at].cohort = scan.Cohort
+			j.inputs[at].cohort, j.inputs[at].saved = scan.Cohort, saved
 		}
 		j.inputs[at].addLane(n, scan.Order)
 	}
@@ -92,7 +95,7 @@ func (j *Job) newInput(source *plan.Source, from contract.Source) *input {
 	}
 	in := &input{job: j, source: source, from: from, live: !from.Traits().Finite, pieces: make(chan *piece, depth),
 		request: contract.Request{Columns: source.Columns, Used: make([]bool, source.Width()), Inferred: source.Inferred,
-			Selection: contract.Selection{Selector: source.Selector, Groups: source.Groups, OnlyGroup: source.OnlyGroup, Properties: source.Properties},
+			Selection:  contract.Selection{Selector: source.Selector, Groups: source.Groups, OnlyGroup: source.OnlyGroup, Properties: source.Properties},
 			TimeColumn: source.TimeColumn, Table: source.Table, KeyColumns: source.KeyColumns, Notify: j.config.Notify}}
 	if source.Kind == plan.FeedSource && sieve.Needed(in.request.Selection) {
 		in.from = sieve.Sifted(from)
@@ -257,7 +260,7 @@ func (in *input) take(p *piece) {
 		}
 	case errors.Is(p.err, context.Canceled):
 	case p.err != nil:
-		in.job.abort(fmt.Errorf("%s: %w", in.source.Name, p.err))
+		in.job.abort(in.job.blameSource(in.source, fmt.Errorf("%s: %w", in.source.Name, p.err)))
 	case in.sorted && in.job.trial != nil && !in.continues(p.rows.Batch):
 		in.job.abort(errDistrust)
 	default:

@@ -45,10 +45,7 @@ func (w *memoryWatch) exceeds(limit int64) (live int64, over bool) {
 }
 
 func (j *Job) stopLargest(live int64) {
-	sizes := j.graph.Sizes()
-	for _, l := range j.lanes {
-		sizes[l.scan] += l.waiting.Bytes()
-	}
+	sizes := j.sizes()
 	var largest *plan.Output
 	var most, all int64
 	for _, size := range sizes {
@@ -81,7 +78,7 @@ func (j *Job) stopQueries(which func(*plan.Output) bool, cause error) {
 	outputs := j.config.Plan.Outputs
 	// The other queries would acknowledge messages that such a query has not had, or wait for its rows for ever.
 	if at := slices.IndexFunc(outputs, func(o *plan.Output) bool { return which(o) && (o.Subscriptions() != nil || j.config.Whole) }); at >= 0 {
-		j.abort(fmt.Errorf("the query %s has been stopped: %w", outputs[at].Name, cause))
+		j.abort(blamed{fmt.Errorf("the query %s has been stopped: %w", outputs[at].Name, cause), []string{outputs[at].Name}})
 		return
 	}
 	var stopping []*plan.Output
@@ -98,9 +95,9 @@ func (j *Job) stopQueries(which func(*plan.Output) bool, cause error) {
 		case r.stopped:
 			continue
 		case which(output):
-			j.reportStop(fmt.Errorf("the query %s has been stopped: %w", output.Name, cause))
+			j.reportStop(output, fmt.Errorf("the query %s has been stopped: %w", output.Name, cause))
 		case slices.Contains(sinks, r.outlet):
-			j.reportStop(fmt.Errorf("the query %s has been stopped, since it shares its destination with one that failed", output.Name))
+			j.reportStop(output, fmt.Errorf("the query %s has been stopped, since it shares its destination with one that failed", output.Name))
 		default:
 			remaining = append(remaining, output.Node)
 			continue
@@ -119,9 +116,11 @@ func (j *Job) stopQueries(which func(*plan.Output) bool, cause error) {
 	j.dropLanes(remaining)
 }
 
-func (j *Job) reportStop(err error) {
-	j.stopped = append(j.stopped, err)
-	if len(j.stopped) < len(j.results) {
+func (j *Job) reportStop(output *plan.Output, err error) {
+	j.stopped = append(j.stopped, blamed{err, []string{output.Name}})
+	if ended := j.config.Owner.Ended; ended != nil {
+		ended(output, err)
+	} else if len(j.stopped) < len(j.results) {
 		j.config.Notify(err.Error() + "; the other queries go on")
 	}
 }

@@ -40,7 +40,7 @@ type journal struct {
 
 // push is Job.push for a job that keeps its state.
 func (k *keeper) push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
-	if k.changed = true; k.journal.writer != nil {
+	if k.changed = k.changed || rows != nil || !k.Lazy || p.Until == column.Forever; k.journal.writer != nil {
 		k.journal.add(scan, operator.Numbers(int64(k.numbers[scan]), p.Until, p.Horizon), rows)
 	}
 	k.journal.push(k.job.graph, scan, rows, p)

@@ -26,6 +26,8 @@ type State struct {
 	Brokers bool
 	// Relays says that some is an edge.
 	Relays bool
+	// Lazy takes no checkpoint for the mere passing of time.
+	Lazy bool
 }
 
 // keeper takes a job's checkpoints. It cuts between two pieces of input, on the job's goroutine,
@@ -144,7 +146,7 @@ func (k *keeper) cut() {
 	if !k.canCut() {
 		return
 	}
-	j := k.job
+	j, began := k.job, time.Now()
 	part, toSync, err := k.part()
 	if err != nil {
 		j.abort(err)
@@ -155,7 +157,7 @@ func (k *keeper) cut() {
 	if len(part.Queries) > 0 {
 		c.Parts = slices.Concat([]checkpoint.Part{part}, k.aside)
 	}
-	marks := k.marks()
+	marks, tellTenants := k.marks(), j.tenantMarks()
 	c.Subscriptions = maps.Clone(k.subscriptions)
 	done := make(chan struct{})
 	k.cuts++
@@ -169,6 +171,8 @@ func (k *keeper) cut() {
 			return
 		}
 		k.running = part
+		j.noteCheckpoint(began)
+		tellTenants()
 		marks.acknowledge()
 	}()
 }
@@ -189,7 +193,7 @@ func (k *keeper) write(c *checkpoint.Checkpoint, toSync func() error, answers an
 	}
 	for o, p := range pending {
 		if p.Commit != nil {
-			err = errors.Join(err, p.Commit(o.delivering))
+			err = errors.Join(err, o.blame(p.Commit(o.delivering)))
 		}
 	}
 	k.Store.Tidy()

@@ -30,7 +30,8 @@ type outlet struct {
 	delivering context.Context
 	giveUp     context.CancelFunc
 	err        error
-	finished   bool
+	// unflushed says that rows have been sent since it was last prepared.
+	finished, unflushed bool
 }
 
 // results is the rows of one query that have not been sent.
@@ -45,8 +46,8 @@ type results struct {
 	outlet         *outlet
 	// output is nil for dead letters.
 	output *plan.Output
-	// stopped is set once the query has failed.
-	stopped bool
+	// stopped is set once the query has failed, and told once the job's owner knows that it has ended.
+	stopped, told bool
 }
 
 type parcel struct {
@@ -172,7 +173,7 @@ func (o *outlet) deliver() {
 	for p := range o.queue {
 		if <-p.done; o.err == nil {
 			if o.err = p.delivery(o.delivering); o.err != nil {
-				o.job.abort(o.err)
+				o.job.abort(o.blame(o.err))
 			}
 		} else if p.skipped != nil {
 			p.skipped()
@@ -231,6 +232,9 @@ func (r *results) detach(n int) *column.Batch {
 }
 
 func (o *outlet) send(parts []contract.Part) {
+	if k := o.job.keeper; k != nil && k.Lazy {
+		k.changed = true
+	}
 	if o.job.trial != nil {
 		o.job.withhold(o, parts)
 	} else {
@@ -241,6 +245,7 @@ func (o *outlet) send(parts []contract.Part) {
 // encode queues parts for delivery. A worker first calls fill, and then encodes them.
 func (o *outlet) encode(parts []contract.Part, fill func() error) {
 	p := &parcel{done: make(chan struct{})}
+	o.unflushed = true
 	o.job.workers.start(p.done, func() {
 		if err := fill(); err != nil {
 			p.delivery = func(context.Context) error { return err }

@@ -22,7 +22,7 @@ func (j *Job) prepareOutlets() answers {
 	all := answers{}
 	for _, o := range j.outlets {
 		if o.sink != nil {
-			all[o] = o.prepare()
+			all[o], o.unflushed = o.prepare(), false
 		}
 	}
 	return all
@@ -52,8 +52,8 @@ func (a answers) flush() (pending map[*outlet]contract.Pending, err error) {
 	pending = map[*outlet]contract.Pending{}
 	for o, answer := range a {
 		result := <-answer
-		if err = cmp.Or(err, result.err); err == nil && result.Flush != nil {
-			err = result.Flush(o.delivering)
+		if err = cmp.Or(err, o.blame(result.err)); err == nil && result.Flush != nil {
+			err = o.blame(result.Flush(o.delivering))
 		}
 		if result.commits {
 			pending[o] = result.Pending

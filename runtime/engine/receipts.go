@@ -26,7 +26,8 @@ func (m marks) acknowledge() {
 }
 
 // receipts acknowledges messages in a job without checkpoints: once they have left their time
-// windows, and all that came of them has been delivered. It is nil if no source needs that.
+// windows, and all that came of them has been delivered. Its flushes also show a delivery that has
+// failed while no more rows come. It is nil if nothing needs either.
 type receipts struct {
 	job  *Job
 	owed map[*input]*debt
@@ -64,7 +65,7 @@ func newReceipts(j *Job) *receipts {
 			}
 		}
 	}
-	if len(owed) == 0 {
+	if len(owed) == 0 && (!j.live || !slices.ContainsFunc(j.config.Plan.Outputs, func(o *plan.Output) bool { return o.Destination != nil && o.Destination.TakesMessages() })) {
 		return nil
 	}
 	return &receipts{job: j, owed: owed}
@@ -175,7 +176,8 @@ func (r *receipts) send(running bool) {
 		}
 		d.pressed = false
 	}
-	if len(settled) == 0 || j.failed() || j.graph.Abandoned() {
+	unflushed := slices.ContainsFunc(j.outlets, func(o *outlet) bool { return o.unflushed })
+	if len(settled) == 0 && (!unflushed || !running) || j.failed() || j.graph.Abandoned() {
 		return
 	}
 	answers, done := j.prepareOutlets(), make(chan struct{})

@@ -32,7 +32,7 @@ func (j *Job) nextPiece(ctx context.Context, heartbeats <-chan time.Time) (*inpu
 		}
 		select {
 		case <-j.wake:
-			if j.urgent {
+			if j.urgent || len(j.visits) > 0 {
 				return nil, nil
 			}
 		case <-heartbeats:
