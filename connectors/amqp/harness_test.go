@@ -119,12 +119,12 @@ type reading struct {
 	rows    []string
 	bad     []contract.BadRow
 	last    contract.Piece
-	// eager acknowledges an Urgent piece.
-	eager bool
+	// printing keeps the rows as JSON.
+	printing bool
 }
 
 func tryOpen(t testing.TB, s *source, request contract.Request) (*reading, error) {
-	r := &reading{t: t, eager: true}
+	r := &reading{t: t}
 	if request.Columns == nil {
 		request.Columns = numberColumn
 	}
@@ -159,14 +159,14 @@ func (r *reading) step(wait time.Duration) error {
 		piece.Decode(&rows)
 		r.bad = append(r.bad, rows.Bad...)
 		r.numbers = append(r.numbers, rows.Batch.Columns[0].Ints...)
-		if shown := r.request.Columns[:len(r.request.Columns)-3]; len(shown) > 1 {
-			encoder := codec.NewRowEncoder(codec.Format{}, contract.Shape{Columns: shown})
+		if r.printing {
+			encoder := codec.NewRowEncoder(codec.Format{}, contract.Shape{Columns: r.request.Columns[:len(r.request.Columns)-3]})
 			for row := range rows.Batch.Len() {
 				r.rows = append(r.rows, string(encoder.AppendRow(nil, rows.Batch, row)))
 			}
 		}
 	}
-	if piece.Urgent && r.eager {
+	if piece.Urgent {
 		r.acknowledge()
 	}
 	return nil

@@ -125,8 +125,8 @@ func before(a, b uint32) bool { return int32(a-b) < 0 }
 func readSource(source value) (node, selector string) {
 	var f fields
 	_ = source.fields(&f)
-	for filter := range f[7].items() {
-		if filter.descriptor == selectorFilter || string(filter.name) == "apache.org:selector-filter:string" {
+	for filter, err := range f[7].items() {
+		if err == nil && (filter.descriptor == selectorFilter || string(filter.name) == "apache.org:selector-filter:string") {
 			selector = strings.Clone(filter.text())
 		}
 	}

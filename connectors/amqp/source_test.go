@@ -98,6 +98,7 @@ func TestMessagesFromJava(t *testing.T) {
 			amqptest.Message{Entries: values{"n": int32(70_000), "s": long}})
 		r := open(t, newSource(t, billing, nil, address), contract.Alone, numberColumn[0], lang.Column{Name: "x", Type: lang.Double.Type()},
 			lang.Column{Name: "s", Type: lang.Varchar.Type()}, lang.Column{Name: "b", Type: lang.Boolean.Type()})
+		r.printing = true
 		r.take(8)
 		want := []string{`{"n":-1,"x":9.99,"s":"ß","b":true}`, `{"n":2,"x":null,"s":"text","b":null}`, `{"n":3,"x":1000,"s":null,"b":null}`,
 			`{"n":-400,"x":0.1,"s":"aGk=","b":null}`, `{"n":null,"x":null,"s":null,"b":null}`, `{"n":70000,"x":null,"s":"` + long + `","b":null}`}

@@ -116,7 +116,7 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 		return nil, err
 	}
 	r := &reader{consumer: newConsumer(client, leaders, spans, s.stop != never, from != nil, request.Notify), mark: from, alone: s.only != everyPartition,
-		singly: request.Singly,
+		singly:  request.Singly,
 		decoder: codec.NewMessageDecoder(s.settings, request),
 		schemas: schemas, registryOutage: newOutage(s.cluster, "schema registry", request.Notify)}
 	if r.decoder.FieldsAreProperties = true; from != nil {
