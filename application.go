@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir-cql/weir/connectors/jms"
 	"github.com/weir-cql/weir/connectors/kafka"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
@@ -137,7 +138,7 @@ func (s *Session) whyLocal(outputs []*plan.Output) *locality {
 	return nil
 }
 
-func (s *Session) hubOf(a *application) (contract.Hub, error) {
+func (a *application) hub(notify contract.Notify) (contract.Hub, error) {
 	var groups []string
 	for _, source := range a.sources {
 		for _, group := range source.Groups {
@@ -146,11 +147,11 @@ func (s *Session) hubOf(a *application) (contract.Hub, error) {
 	}
 	at := max(slices.IndexFunc(a.sources, func(source *plan.Source) bool { return source.Exchange != nil }), 0)
 	source := a.sources[at]
-	return kafka.NewHub(contract.Endpoint(*cmp.Or(source.Exchange, &source.Endpoint)), source.Exchange == nil, a.name, groups, s.options.Notify)
+	return kafka.NewHub(contract.Endpoint(*cmp.Or(source.Exchange, &source.Endpoint)), source.Exchange == nil, a.name, groups, notify)
 }
 
 func (s *Session) who(e *Execution, a *application, identity string) (cluster.Who, error) {
-	hub, err := s.hubOf(a)
+	hub, err := a.hub(s.options.Notify)
 	if err != nil {
 		return cluster.Who{}, err
 	}
@@ -165,6 +166,35 @@ func (s *Session) who(e *Execution, a *application, identity string) (cluster.Wh
 	slices.Sort(digests)
 	digest := sha256.Sum256(fmt.Append(nil, digests, a.singleton()))
 	return cluster.Who{Hub: hub, Application: a.name, Identity: identity, Group: s.options.Group, Script: fmt.Sprintf("%x", digest[:4]), Notify: s.options.Notify}, nil
+}
+
+func sampleName(source *plan.Source) string {
+	return plan.Place(source.Endpoint.Address) + " " + source.Selector
+}
+
+// inferred returns the columns of the sources that the script does not declare.
+func (a *application) inferred() map[string][]checkpoint.Column {
+	all := map[string][]checkpoint.Column{}
+	for _, source := range a.sources {
+		if source.Inferred {
+			all[sampleName(source)] = checkpoint.SavedColumns(source.Columns[:len(source.Columns)-messageColumns])
+		}
+	}
+	return all
+}
+
+// agreedColumns returns those that the first instance of its application inferred for a source, or nil. Another sample might show others.
+func (c *connectors) agreedColumns(source *plan.Source) ([]lang.Column, error) {
+	if !coordinated(source) || c.options.Mode == Rehearsal {
+		return nil, nil
+	}
+	hub, err := (&application{name: source.Durable, sources: []*plan.Source{source}}).hub(c.options.Notify)
+	if err != nil {
+		return nil, err
+	}
+	defer hub.Close()
+	all, err := cluster.Inferred(c.ctx, hub)
+	return checkpoint.Columns(all[sampleName(source)]), err
 }
 
 // singleton reports whether one task is to run it all. With selector groups, each group's reader is one already.
@@ -240,7 +270,7 @@ func (s *Session) share(e *Execution, printer Printer, outputs []*plan.Output, a
 			return err
 		}
 		e.instances = append(e.instances, cluster.New(cluster.Config{Who: who, Stages: a.stages(), Job: s.jobConfig(printer, outputs), Source: source,
-			CheckpointEvery: s.options.CheckpointEvery, Reset: s.options.Reset}))
+			CheckpointEvery: s.options.CheckpointEvery, Reset: s.options.Reset, Unreachable: jms.Passing, Inferred: a.inferred()}))
 	}
 	e.run = func(ctx context.Context) error { return cluster.Run(ctx, e.instances) }
 	return nil

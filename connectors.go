@@ -98,6 +98,9 @@ func (c *connectors) Infer(source *plan.Source) ([]lang.Column, error) {
 	sample := strings.TrimSpace(address + " " + source.Selector)
 	columns, err := c.rememberedColumns(sample)
 	if err == nil && columns == nil {
+		columns, err = c.agreedColumns(source)
+	}
+	if err == nil && columns == nil {
 		if c.options.Mode == Rehearsal && source.Traits.Remote {
 			return nil, errors.New("no broker is contacted here, and the state has no columns for this address; declare them")
 		}

@@ -36,6 +36,12 @@ func (s *Session) Prepare(printer Printer, queries ...*Query) (*Execution, error
 	if err := s.checkSubscribers(outputs); err != nil {
 		return nil, err
 	}
+	// The embedded broker takes from the last checkpoint what a crash cut short, before a new one may lack that.
+	if local := s.connectors.local; local.inUse() {
+		if _, err := local.open(); err != nil {
+			return nil, err
+		}
+	}
 	applications, err := applicationsOf(outputs)
 	if err != nil {
 		return nil, err

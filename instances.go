@@ -30,7 +30,7 @@ func applicationsNamed(sources []*plan.Source, name string) (applications []*app
 }
 
 func (s *Session) onHub(a *application, use func(contract.Hub) error) error {
-	hub, err := s.hubOf(a)
+	hub, err := a.hub(s.options.Notify)
 	if err != nil {
 		return err
 	}

@@ -62,8 +62,8 @@ func TestInstancesGiveWhatOneProcessWould(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			withRows, keyed := uint64(0), uint64(0)
-			// In the last two, an idle source once waited for an edge that waited for it.
-			for _, seed := range append(slices.Collect(upTo(*splitSeeds)), 130, 1245) {
+			// The last ones have an idle source beside an edge that waits for it, and a window that ends where time stops.
+			for _, seed := range append(slices.Collect(upTo(*splitSeeds)), 130, 594, 1245) {
 				synctest.Test(t, func(t *testing.T) {
 					g := newGenerator(seed)
 					query, _ := generate(g)

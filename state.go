@@ -151,17 +151,9 @@ func (c *connectors) rememberedColumns(address string) ([]lang.Column, error) {
 	if err != nil || store.Last.Keeps(c.options.Reset) == 0 {
 		return nil, err
 	}
-	var columns []lang.Column
-	for _, saved := range store.Last.Inferred[address] {
-		columns = append(columns, lang.Column{Name: saved.Name, Type: lang.Type{Kind: lang.Kind(saved.Kind), Precision: saved.Precision, Scale: saved.Scale}})
-	}
-	return columns, nil
+	return checkpoint.Columns(store.Last.Inferred[address]), nil
 }
 
 func (c *connectors) rememberColumns(address string, columns []lang.Column) {
-	c.inferred[address] = nil
-	for _, column := range columns {
-		c.inferred[address] = append(c.inferred[address],
-			checkpoint.Column{Name: column.Name, Kind: uint8(column.Type.Kind), Precision: column.Type.Precision, Scale: column.Type.Scale})
-	}
+	c.inferred[address] = checkpoint.SavedColumns(columns)
 }

@@ -129,7 +129,9 @@ func (s *Session) checkSubscribers(outputs []*plan.Output) error {
 			return refuse("the streams %s and %s both read %s as %s, and would each get only some of its messages; give them different durable names, or read one stream twice",
 				other.Name, source.Name, lang.Redact(source.Endpoint.Address), source.Durable)
 		}
-		readers[source.Subscribed()] = source
+		if readers[source.Subscribed()] = source; source.Traits.Finite && isEmbedded(source.Endpoint.Address) && feedsItself(source, outputs) {
+			return refuse("the stream %s has a stop, but would never reach it, since its own rows are sent back to %s", source.Name, source.Endpoint.Address)
+		}
 	}
 	switch group := s.options.Group; {
 	case group == "" || slices.Contains(groups, group) || len(outputs) == 0:
@@ -139,4 +141,20 @@ func (s *Session) checkSubscribers(outputs []*plan.Output) error {
 	default:
 		return refuse("there is no selector group %s; the script has %s", group, strings.Join(slices.Compact(groups), ", "))
 	}
+}
+
+// feedsItself reports whether what comes from a source goes back to its address, directly or through others.
+func feedsItself(source *plan.Source, outputs []*plan.Output) bool {
+	reached := []string{source.Endpoint.Address}
+	for i := 0; i < len(reached); i++ {
+		for _, output := range outputs {
+			reads := slices.ContainsFunc(output.Sources(), func(s *plan.Source) bool { return s == source || i > 0 && s.Endpoint.Address == reached[i] })
+			if to := output.Destination; reads && to != nil && to.Address == reached[0] {
+				return true
+			} else if reads && to != nil && !slices.Contains(reached, to.Address) {
+				reached = append(reached, to.Address)
+			}
+		}
+	}
+	return false
 }

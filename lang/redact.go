@@ -34,7 +34,7 @@ var secretOption = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + secretName + `|\bheaders?\b`)
 })
 
-// Redact hides the passwords in addresses, and the values of options such as password, secret
+// Redact hides the passwords and tokens in addresses, and the values of options such as password, secret
 // and token, in a statement or a bare address. A value that is only a ${name} stays.
 func Redact(text string) string {
 	var redacted strings.Builder
@@ -47,11 +47,21 @@ func Redact(text string) string {
 	return redacted.String() + text[done:]
 }
 
+// Secrets returns what Redact would hide.
+func Secrets(text string) (secrets []string) {
+	for _, secret := range findSecrets(text) {
+		if secret.end > secret.start {
+			secrets = append(secrets, text[secret.start:secret.end])
+		}
+	}
+	return secrets
+}
+
 type byteRange struct{ start, end int }
 
 // findSecrets returns ranges that are in order and do not touch.
 func findSecrets(text string) []byteRange {
-	found := secretOptionValues(text)
+	found := append(secretOptionValues(text), addressTokens(text)...)
 	for _, pattern := range secretPatterns() {
 		for _, match := range pattern.FindAllStringSubmatchIndex(text, -1) {
 			found = append(found, byteRange{match[2], match[3]})

@@ -87,7 +87,7 @@ type lowering struct {
 	// scans is what every scan becomes, but for its source.
 	scans  plan.Scan
 	copies map[*plan.Node]*plan.Node
-	// endless says that the input is live, so that a query need not watch for its end.
+	// endless says that the input is live, so that a query needs no clock to tell where it ends.
 	endless bool
 }
 
@@ -123,7 +123,7 @@ func (l *lowering) copyOf(n *plan.Node) *plan.Node {
 		copied.Op = &plan.Union{Unordered: l.scans.Order == plan.AsTheyCome || l.scans.Order == plan.Judged}
 	case *plan.Stop:
 		if l.endless && op.Last == plan.Endless {
-			copied.Op, copied.Inputs = &plan.Union{}, copied.Inputs[:1]
+			copied.Inputs = copied.Inputs[:1]
 		}
 	}
 	for i, input := range copied.Inputs {

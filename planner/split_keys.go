@@ -85,7 +85,7 @@ func bestKey(columns []int, mayCut bool, share func(columns []int, mayCut bool) 
 func (s *splitter) through(n *plan.Node, columns []int, mayCut bool) *plan.Node {
 	data := len(n.Inputs)
 	switch op := n.Op.(type) {
-	case *plan.Filter, *plan.Project, *plan.Unnest, *plan.Gate, *plan.Union, *plan.Range, *plan.Tumble, *plan.Stamp, *plan.Difference:
+	case *plan.Filter, *plan.Project, *plan.Unnest, *plan.Gate, *plan.Union, *plan.Range, *plan.Tumble, *plan.Stamp, *plan.Difference, *plan.Stop:
 	case *plan.Flatten:
 		if op.ToBeginning {
 			return nil
@@ -218,7 +218,7 @@ func ignoresOrder(n *plan.Node) bool {
 			return !function.Mergeable(c) && c.Function != "MEDIAN"
 		})
 	case *plan.Filter, *plan.Project, *plan.Union, *plan.Unnest, *plan.Gate, *plan.Flatten, *plan.Range, *plan.Tumble, *plan.Session,
-		*plan.Join, *plan.Lookup, *plan.Presence, *plan.Multiplicity, *plan.TopN, *plan.Difference, *plan.Snapshot, *plan.Sort, *plan.Stamp:
+		*plan.Join, *plan.Lookup, *plan.Presence, *plan.Multiplicity, *plan.TopN, *plan.Difference, *plan.Snapshot, *plan.Sort, *plan.Stamp, *plan.Stop:
 		return true
 	}
 	return false

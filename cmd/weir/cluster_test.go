@@ -332,3 +332,47 @@ func BenchmarkTakeover(b *testing.B) {
 		})
 	}
 }
+
+func createTopic(t testing.TB, broker, topic string, partitions int) {
+	client := &kafkago.Client{Addr: kafkago.TCP(broker), Timeout: longWait}
+	created, err := client.CreateTopics(t.Context(), &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{Topic: topic, NumPartitions: partitions, ReplicationFactor: 1}}})
+	if err != nil || created.Errors[topic] != nil {
+		t.Fatal(err, created)
+	}
+}
+
+func TestInstancesAgreeOnInferredColumnsAndFindNewPartitions(t *testing.T) {
+	t.Parallel()
+	broker, topic := sharedKafka(t), freshName()
+	createTopic(t, broker, topic, 1)
+	produce := func(partition int, line string) {
+		until(t, func() string {
+			command := exec.CommandContext(t.Context(), "kcat", "-P", "-b", broker, "-t", topic, "-p", fmt.Sprint(partition))
+			if command.Stdin = strings.NewReader(line); command.Run() != nil {
+				return "kcat cannot write"
+			}
+			return ""
+		})
+	}
+	script := scriptFile(t, fmt.Sprintf("CREATE STREAM s FROM 'kafka://%s/%s' WITH (durable = '%[2]s'); INSERT INTO 'kafka://%[1]s/%[2]s-out' ISTREAM(SELECT SUM(v) AS total FROM s)", broker, topic))
+	reaches := func(total string) {
+		until(t, func() string {
+			if got := results(t, broker, topic+"-out"); !slices.Contains(got, `{"total":`+total+"}\n") {
+				return fmt.Sprint("the totals are ", got)
+			}
+			return ""
+		})
+	}
+	produce(0, `{"v":1}`)
+	first := startProcess(t, "run", script)
+	reaches("1")
+	produce(0, `{"more":true,"v":2}`)
+	startProcess(t, "run", script).says("this instance runs")
+	first.stop()
+	client := &kafkago.Client{Addr: kafkago.TCP(broker), Timeout: longWait}
+	if _, err := client.CreatePartitions(t.Context(), &kafkago.CreatePartitionsRequest{Topics: []kafkago.TopicPartitionsConfig{{Name: topic, Count: 2}}}); err != nil {
+		t.Fatal(err)
+	}
+	produce(1, `{"v":4}`)
+	reaches("7")
+}

@@ -55,15 +55,19 @@ type partition struct {
 
 func (p *partition) done() bool { return p.left.from >= p.left.to }
 
+// manner is how a consumer reads.
+type manner struct {
+	// finite consumers end. They and fixed ones leave new partitions alone.
+	finite, fixed bool
+	// strict makes it an error that offsets were deleted before they could be read.
+	strict bool
+}
+
 // consumer fetches a topic's committed records, with a goroutine for each leader.
 type consumer struct {
 	client *client
 	outage *remote.Outage
-	finite bool
-	// fixed leaves new partitions alone.
-	fixed bool
-	// strict makes it an error that offsets were deleted before they could be read.
-	strict bool
+	manner
 	events chan event
 	// stale asks for the leaders to be looked up soon.
 	stale chan struct{}
@@ -87,11 +91,10 @@ func onlyOne(spans []span, partition int) []span {
 	return narrowed
 }
 
-// newConsumer starts to read a span of each partition. One that reads them all for ever also reads new partitions.
-func newConsumer(client *client, leaders []string, spans []span, finite, strict bool, notify contract.Notify) *consumer {
-	c := &consumer{client: client, outage: newOutage(client.cluster, "broker", notify), finite: finite, strict: strict,
+// newConsumer starts to read a span of each partition.
+func newConsumer(client *client, leaders []string, spans []span, how manner, notify contract.Notify) *consumer {
+	c := &consumer{client: client, outage: newOutage(client.cluster, "broker", notify), manner: how,
 		events: make(chan event, queueLength), stale: make(chan struct{}, 1), paused: map[int]bool{}, fetchers: map[string]bool{}}
-	c.fixed = slices.ContainsFunc(spans, func(s span) bool { return s.to != endless })
 	c.changed = sync.NewCond(&c.mutex)
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.ctx, func() { c.update(func() {}) })
@@ -100,7 +103,7 @@ func newConsumer(client *client, leaders []string, spans []span, finite, strict 
 	}
 	c.assign(leaders)
 	c.running.Go(c.watchLeaders)
-	if finite {
+	if c.finite {
 		c.running.Go(c.watchEnds)
 	}
 	return c
@@ -159,7 +162,7 @@ func (c *consumer) send(e event) {
 // one that never had any goes to the fetcher for "": either way its fetches fail, and that is reported.
 func (c *consumer) assign(leaders []string) {
 	c.update(func() {
-		for !c.fixed && len(c.partitions) < len(leaders) {
+		for !c.finite && !c.fixed && len(c.partitions) < len(leaders) {
 			p := &partition{index: len(c.partitions), left: span{earliest, endless}}
 			if c.partitions = append(c.partitions, p); c.strict {
 				p.left.from = 0

@@ -135,10 +135,9 @@ func (h *hub) Follow(ctx context.Context, log string, partition int, from int64)
 		if partition >= len(leaders) {
 			return errNoLeader
 		}
-		// The empty span at the end keeps the consumer from looking for new partitions.
-		spans := make([]span, len(leaders)+1)
+		spans := make([]span, len(leaders))
 		spans[partition] = span{from, endless}
-		r.consumer = newConsumer(c, leaders, spans, false, false, nil)
+		r.consumer = newConsumer(c, leaders, spans, manner{fixed: true}, nil)
 		return nil
 	})
 	return r, c.named(err)

@@ -105,7 +105,7 @@ type sampler struct {
 
 // read takes the messages with a value in some spans, or only those of the first chunk that has any.
 func (s *sampler) read(ctx context.Context, spans []span, firstOnly bool) error {
-	c := newConsumer(s.client, s.leaders, spans, spans[0].to != endless, false, nil)
+	c := newConsumer(s.client, s.leaders, spans, manner{finite: spans[0].to != endless}, nil)
 	defer c.close()
 	for s.size < sampleBytes && (!firstOnly || s.messages == nil) {
 		e, err := c.next(ctx)

@@ -115,7 +115,8 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 		client.close()
 		return nil, err
 	}
-	r := &reader{consumer: newConsumer(client, leaders, spans, s.stop != never, from != nil, request.Notify), mark: from, alone: s.only != everyPartition,
+	how := manner{finite: s.stop != never, fixed: s.only != everyPartition, strict: from != nil}
+	r := &reader{consumer: newConsumer(client, leaders, spans, how, request.Notify), mark: from, alone: how.fixed,
 		singly:  request.Singly,
 		decoder: codec.NewMessageDecoder(s.settings, request),
 		schemas: schemas, registryOutage: newOutage(s.cluster, "schema registry", request.Notify)}

@@ -26,8 +26,6 @@ import (
 const (
 	hidden            = "***"
 	idempotencyHeader = "Idempotency-Key"
-	// shortestToken is the least length of a part of an address that is taken for a secret.
-	shortestToken = 16
 )
 
 // ownHeaders are those that weir or HTTP sets.
@@ -53,7 +51,7 @@ func readSettings(endpoint contract.Endpoint) (*settings, error) {
 	if s.url, err = url.Parse(endpoint.Address); err != nil || s.url.Hostname() == "" || s.url.Scheme != "http" && s.url.Scheme != "https" {
 		return nil, errors.New("a webhook's address is such as https://host/path or http://host:8080/path")
 	}
-	s.shown, s.secrets = hide(endpoint.Address)
+	s.shown, s.secrets = lang.Redact(endpoint.Address), lang.Secrets(endpoint.Address)
 	options := option.New(endpoint.Options)
 	s.timeout, s.retryWait = options.Duration("timeout", 10*time.Second), options.Duration("retry_wait", 2*time.Second)
 	s.retries, s.concurrency = int(options.Int("retries", 3, 0, 1_000_000)), int(options.Int("concurrency", 1, 1, 1000))
@@ -117,68 +115,4 @@ func (s *settings) identity() string {
 		u.User = url.User(u.User.Username())
 	}
 	return u.String()
-}
-
-// Redact is lang.Redact for a webhook's address, whose path or query is often its only secret. It also
-// hides each part of those that looks like a token, and on a host named hooks.* all of the path but its first part.
-func Redact(address string) string {
-	shown, _ := hide(address)
-	return shown
-}
-
-func hide(address string) (shown string, secrets []string) {
-	shown = lang.Redact(address)
-	u, err := url.Parse(address)
-	if err != nil {
-		return shown, nil
-	}
-	if password, given := u.User.Password(); given {
-		secrets = append(secrets, password)
-	} else if u.User != nil {
-		secrets = append(secrets, u.User.Username())
-	}
-	parts := strings.Split(u.EscapedPath(), "/")
-	for i, part := range parts {
-		if looksRandom(part) || i > 1 && part != "" && strings.HasPrefix(u.Hostname(), "hooks.") {
-			secrets, parts[i] = append(secrets, part), hidden
-		}
-	}
-	pairs := strings.Split(u.RawQuery, "&")
-	for i, pair := range pairs {
-		name, value, named := strings.Cut(pair, "=")
-		if !named && looksRandom(name) {
-			secrets, pairs[i] = append(secrets, name), hidden
-		} else if looksRandom(value) || lang.Redact("?"+pair) != "?"+pair {
-			secrets, pairs[i] = append(secrets, value), name+"="+hidden
-		}
-	}
-	if secrets == nil {
-		return shown, nil
-	}
-	shown = u.Scheme + "://"
-	if _, given := u.User.Password(); given {
-		shown += url.User(u.User.Username()).String() + ":" + hidden + "@"
-	} else if u.User != nil {
-		shown += hidden + "@"
-	}
-	if shown += u.Host + strings.Join(parts, "/"); u.RawQuery != "" {
-		shown += "?" + strings.Join(pairs, "&")
-	}
-	return shown, secrets
-}
-
-// looksRandom tells a token from words: it has a digit among letters, or many capitals among small letters.
-func looksRandom(part string) bool {
-	var digits, capitals, small int
-	for _, r := range part {
-		switch {
-		case unicode.IsDigit(r):
-			digits++
-		case unicode.IsUpper(r):
-			capitals++
-		case unicode.IsLower(r):
-			small++
-		}
-	}
-	return len(part) >= shortestToken && (digits > 0 && capitals+small > 0 || small > 0 && 4*capitals > len(part))
 }

@@ -191,7 +191,7 @@ func TestSecretsAreNotStored(t *testing.T) {
 	}
 	for address, want := range map[string]string{"https://hooks.chat.example/services/T0/B0/abc": "https://hooks.chat.example/services/***/***/***",
 		"https://u:pw@h.example/order-notifications?v=2": "https://u:***@h.example/order-notifications?v=2"} {
-		expect(t, address, Redact(address), want)
+		expect(t, address, lang.Redact(address), want)
 	}
 }
 

@@ -5,6 +5,8 @@ package checkpoint
 import (
 	"maps"
 	"slices"
+
+	"github.com/weir-cql/weir/lang"
 )
 
 // Checkpoint is one atomic cut through a job.
@@ -29,6 +31,22 @@ type Column struct {
 	Kind      uint8  `cbor:"kind"`
 	Precision int8   `cbor:"precision"`
 	Scale     int8   `cbor:"scale"`
+}
+
+// SavedColumns returns columns as they are stored.
+func SavedColumns(columns []lang.Column) (saved []Column) {
+	for _, c := range columns {
+		saved = append(saved, Column{Name: c.Name, Kind: uint8(c.Type.Kind), Precision: c.Type.Precision, Scale: c.Type.Scale})
+	}
+	return saved
+}
+
+// Columns undoes SavedColumns.
+func Columns(saved []Column) (columns []lang.Column) {
+	for _, c := range saved {
+		columns = append(columns, lang.Column{Name: c.Name, Type: lang.Type{Kind: lang.Kind(c.Kind), Precision: c.Precision, Scale: c.Scale}})
+	}
+	return columns
 }
 
 // Part is the state of some queries: a snapshot of their operators, and a journal of the input since then.

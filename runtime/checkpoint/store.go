@@ -82,6 +82,7 @@ type Shelf interface {
 	contract.Disk
 	Names() []string
 	// Publish makes some files, and no others, what the next owner will find. It does so in one atomic step.
+	// Without any, those stay as they are.
 	Publish(files []File) error
 }
 
@@ -201,6 +202,9 @@ func (s *Store) Write(c *Checkpoint) error {
 	}
 	return unwritable(err)
 }
+
+// Renew commits a shelf's transaction with the last checkpoint unchanged.
+func (s *Store) Renew() error { return s.shelf.Publish(nil) }
 
 // Tidy removes the files that the last checkpoint does not name.
 func (s *Store) Tidy() {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/checkpoint"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/engine"
 )
@@ -29,6 +30,8 @@ const (
 	resizeEvery = time.Second
 	// restartPause keeps a task that fails again and again from taking a core.
 	restartPause = 200 * time.Millisecond
+	// quietFor is the least time between two notices about one task.
+	quietFor = time.Minute
 )
 
 // Config is what an instance needs.
@@ -41,8 +44,12 @@ type Config struct {
 	Source func(*plan.Source) (contract.Source, error)
 	// CheckpointEvery, unless it is 0, replaces the defaults.
 	CheckpointEvery time.Duration
+	// Unreachable, if set, reports whether an error is that of a source or destination that may come back.
+	Unreachable func(error) bool
 	// Reset names the queries whose state may be dropped if they have changed.
 	Reset []string
+	// Inferred has the columns that were inferred for each address, which all later instances are to use.
+	Inferred map[string][]checkpoint.Column
 }
 
 // Instance is one process of an application.
@@ -84,6 +91,9 @@ func (in *Instance) Jobs() []*engine.Job {
 func Run(ctx context.Context, instances []*Instance) error {
 	for _, in := range instances {
 		sizes, err := in.provide(ctx)
+		if err == nil {
+			err = remember(ctx, in.config.Hub, in.config.Inferred)
+		}
 		if ctx.Err() != nil {
 			return nil
 		} else if err != nil {
@@ -280,15 +290,24 @@ func (in *Instance) follow(ctx context.Context, a assignment) {
 
 // own runs a task, and starts it again from its last checkpoint after a passing failure.
 func (in *Instance) own(ctx context.Context, id taskID, sizes []stageSize, warm *mirror) {
-	for since := time.Now().Add(-time.Second); in.member.awaitOwning(ctx, id, since) == nil; warm = nil {
+	var told time.Time
+	for since, failures := time.Now().Add(-time.Second), 0; in.member.awaitOwning(ctx, id, since) == nil; warm = nil {
+		began := time.Now()
 		err := in.runTask(ctx, id, sizes, warm)
-		if err == nil {
+		if err == nil || ctx.Err() != nil && canceled(err) {
 			return
-		} else if !in.config.Hub.Passing(err) && (ctx.Err() == nil || !canceled(err)) {
+		} else if !in.config.Hub.Passing(err) && (in.config.Unreachable == nil || !in.config.Unreachable(err)) {
 			in.abort(err)
 			return
 		}
-		since = time.Now()
+		// A task that has changed hands fails once, which is not worth a word.
+		if failures++; time.Since(began) > quietFor {
+			failures = 1
+		}
+		if since = time.Now(); failures > 2 && time.Since(told) > quietFor {
+			told = since
+			in.config.say("the task %s cannot run, and is being tried again: %v", id, err)
+		}
 		pause(ctx, restartPause)
 	}
 }

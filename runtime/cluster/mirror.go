@@ -46,30 +46,38 @@ func newMirror(hub contract.Hub, id taskID) *mirror {
 
 // read applies the log's records up to an offset.
 func (m *mirror) read(ctx context.Context, end int64) error {
-	if m.reached >= end {
+	return readLog(ctx, m.hub, stateLog(m.id.Stage), m.id.Index, &m.reached, end, func(record contract.LogRecord) error {
+		var piece filePiece
+		if err := cbor.Unmarshal(record.Value, &piece); err != nil {
+			return fmt.Errorf("the checkpoint of task %s is damaged at offset %d: %w", m.id, record.Offset, err)
+		}
+		if m.apply(piece); piece.Fresh {
+			m.grown = 0
+		}
+		m.grown += int64(len(record.Value))
+		return nil
+	})
+}
+
+// readLog hands over a partition's records from the offset in reached, which it moves on, up to another.
+func readLog(ctx context.Context, hub contract.Hub, log string, partition int, reached *int64, end int64, take func(contract.LogRecord) error) error {
+	if *reached >= end {
 		return nil
 	}
-	reader, err := m.hub.Follow(ctx, stateLog(m.id.Stage), m.id.Index, m.reached)
+	reader, err := hub.Follow(ctx, log, partition, *reached)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	for m.reached < end {
-		records, reached, err := reader.Next(ctx)
+	for *reached < end {
+		records, next, err := reader.Next(ctx)
+		for i := 0; err == nil && i < len(records); i++ {
+			err = take(records[i])
+		}
 		if err != nil {
 			return err
 		}
-		for _, record := range records {
-			var piece filePiece
-			if err := cbor.Unmarshal(record.Value, &piece); err != nil {
-				return fmt.Errorf("the checkpoint of task %s is damaged at offset %d: %w", m.id, record.Offset, err)
-			}
-			if m.apply(piece); piece.Fresh {
-				m.grown = 0
-			}
-			m.grown += int64(len(record.Value))
-		}
-		m.reached = reached
+		*reached = next
 	}
 	return nil
 }
@@ -105,6 +113,9 @@ func (m *mirror) takeOver(ctx, committing context.Context, t *task) (*shelf, err
 // Publish implements checkpoint.Shelf.
 func (s *shelf) Publish(files []checkpoint.File) (err error) {
 	ctx, log := s.committing, stateLog(s.id.Stage)
+	if files == nil {
+		return s.task.commit(ctx)
+	}
 	files = slices.DeleteFunc(files, func(f checkpoint.File) bool { return f.Name == "" })
 	var names []string
 	var size, start int64

@@ -100,8 +100,10 @@ func (k *keeper) tick() {
 		k.writing = nil
 	default:
 	}
-	if k.writing == nil {
+	if k.writing == nil && k.changed {
 		k.cut()
+	} else if k.writing == nil {
+		k.relayIdleness()
 	}
 	if k.Every == 0 {
 		k.wait()
@@ -159,21 +161,30 @@ func (k *keeper) cut() {
 	}
 	marks, tellTenants := k.marks(), j.tenantMarks()
 	c.Subscriptions = maps.Clone(k.subscriptions)
-	done := make(chan struct{})
 	k.cuts++
-	j.urgent = false
-	k.changed, k.due, k.writing = false, time.Now().Add(k.Every), done
-	go func() {
-		defer j.nudge()
-		defer close(done)
+	k.beside(marks, func() error {
 		if err := k.write(c, toSync, answers); err != nil {
-			j.abort(err)
-			return
+			return err
 		}
 		k.running = part
 		j.noteCheckpoint(began)
 		tellTenants()
-		marks.acknowledge()
+		return nil
+	})
+}
+
+// beside makes something safe while the job goes on, and then tells the brokers.
+func (k *keeper) beside(reached marks, commit func() error) {
+	j, done := k.job, make(chan struct{})
+	j.urgent, k.changed, k.due, k.writing = false, false, time.Now().Add(k.Every), done
+	go func() {
+		defer j.nudge()
+		defer close(done)
+		if err := commit(); err != nil {
+			j.abort(err)
+			return
+		}
+		reached.acknowledge()
 	}()
 }
 
@@ -259,7 +270,8 @@ func (l *lane) save() checkpoint.Scan {
 	saved := checkpoint.Scan{Ended: l.ended, Sorted: l.sorted && l.job.trial == nil, Given: l.given,
 		Until: l.progress.Until, Horizon: l.progress.Horizon, Newest: l.newest, Loading: l.loading, Waiting: l.waiting.Save(),
 		Repeats: l.job.keeper.repeats[l.input], DeadLetter: l.deadLetterKey()}
-	if l.mark != nil {
+	// A subscription's mark, which may be large, is saved apart.
+	if l.mark != nil && (!l.source.Traits.Consumed || saved.Sorted) {
 		saved.Mark = l.mark()
 	}
 	for _, part := range l.partitions {

@@ -36,6 +36,24 @@ func (r *results) watermark() contract.Watermark {
 	return contract.Watermark{Time: column.Dawn}
 }
 
+// relayIdleness commits new watermarks for a task that has had no row since its last checkpoint, which still stands.
+func (k *keeper) relayIdleness() {
+	relays := answers{}
+	for _, o := range k.job.outlets {
+		if _, ok := o.sink.(contract.Relay); ok && !k.job.failed() {
+			relays[o] = o.prepare()
+		}
+	}
+	if len(relays) > 0 {
+		k.beside(k.marks(), func() error {
+			if _, err := relays.flush(); err != nil {
+				return err
+			}
+			return k.Store.Renew()
+		})
+	}
+}
+
 // relay takes a piece of an edge. Its sender has judged the rows, but their step may have closed while that was idle.
 func (l *lane) relay(p *piece, part *partition) {
 	b := p.rows.Batch

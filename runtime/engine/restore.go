@@ -194,8 +194,7 @@ func (k *keeper) restoreScans(part *checkpoint.Part, numbers map[*plan.Node]int)
 
 func (l *lane) restore(saved checkpoint.Scan) error {
 	l.ended, l.given, l.sorted = saved.Ended, saved.Given, saved.Sorted || l.sorted && l.job.trial != nil
-	// A subscription has moved on with whichever queries read it last.
-	if saved.Mark != nil && (!l.source.Traits.Consumed || saved.Sorted) {
+	if saved.Mark != nil {
 		l.mark = func() []byte { return saved.Mark }
 		l.request.Recovery.Saved, l.request.Recovery.Again = saved.Mark, saved.Sorted && !saved.Ended
 	}
