@@ -1,7 +1,7 @@
 import { arrange, html, refresh } from "./dom.js";
 
 // Table shows a list of records, and on a change touches only the cells that differ.
-// A column has a title, a cell(record) that gives its content, and perhaps a class and a note.
+// A column has a title, a cell(record) that gives its content, and perhaps a class.
 export class Table {
   #columns;
   #keyOf;
@@ -11,7 +11,7 @@ export class Table {
   constructor(label, columns, { keyOf = (_, i) => i, dense = false } = {}) {
     this.#columns = columns;
     this.#keyOf = keyOf;
-    const titles = columns.map(c => html("th", { class: c.class, scope: "col" }, c.title, c.note && html("small", {}, c.note)));
+    const titles = columns.map(c => html("th", { class: c.class, scope: "col" }, c.title));
     this.element = html("div", { class: dense ? "scroller bounded" : "scroller", tabindex: 0, role: "region", "aria-label": label },
       html("table", { class: dense ? "data dense" : "data" }, html("thead", {}, html("tr", {}, titles)), this.#body));
   }

@@ -1,0 +1,68 @@
+import { html, refresh, setChildren, svg } from "../dom.js";
+import { bytes, rate } from "../format.js";
+import { lagText, lagTone } from "../query-parts.js";
+import { stateTones } from "../status.js";
+import { layOut, nodeHeight, nodeWidth } from "./layout.js";
+import { Viewport } from "./viewport.js";
+
+// A node's face is HTML, which can shorten text to fit.
+function faceOf(node) {
+  const stopped = node.state && node.state !== "running";
+  return [
+    html("b", {}, node.label),
+    html("small", {}, node.detail || node.kind),
+    html("div", { class: "measures" },
+      stopped ? html("span", { class: "dot toned" }, node.state) : html("span", { class: "rate" }, rate(node.rate)),
+      node.lag_seconds != null && !stopped && html("span", { class: lagTone(node.lag_seconds) && "toned warn" }, "lag ", lagText(node.lag_seconds)),
+      node.state_bytes > 0 && html("span", { class: "held" }, bytes(node.state_bytes))),
+  ];
+}
+
+// Diagram draws nodes and their edges. It lays them out again only when the network's shape changes.
+export class Diagram {
+  #scene = svg("g");
+  #shape;
+  #faces = new Map();
+  #edges = [];
+  #onSelect;
+
+  constructor(onSelect, signal) {
+    this.#onSelect = onSelect;
+    const arrow = svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 1, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto" }, svg("path", { d: "M0 .5 8 4 0 7.5z" }));
+    this.element = html("div", { class: "diagram", tabindex: 0, role: "group", "aria-label": "Event network. Arrow keys pan, plus and minus zoom, and 0 fits." },
+      svg("svg", {}, svg("defs", {}, arrow), this.#scene));
+    this.viewport = new Viewport(this.element, this.#scene, signal);
+  }
+
+  show(nodes, selected) {
+    const shape = JSON.stringify(nodes.map(n => [n.id, n.inputs]));
+    if (shape !== this.#shape && nodes.length > 0) this.#build(nodes);
+    this.#shape = shape;
+    const byId = new Map(nodes.map(n => [n.id, n]));
+    for (const node of nodes) {
+      const face = this.#faces.get(node.id);
+      face.className = ["node", node.kind, node.state !== "running" && stateTones[node.state], node.idle && "idle"].filter(Boolean).join(" ");
+      face.title = [node.label, node.detail].filter(Boolean).join("\n");
+      face.ariaPressed = String(node.id === selected);
+      refresh(face, faceOf(node));
+    }
+    for (const { from, to, element } of nodes.length > 0 ? this.#edges : []) {
+      const target = byId.get(to), flowing = byId.get(from).rate > 0 && !target.idle && (target.state ?? "running") === "running";
+      element.classList.toggle("flowing", flowing);
+      element.classList.toggle("chosen", from === selected || to === selected);
+      element.style.strokeWidth = flowing ? Math.min(1.25 + Math.log10(1 + byId.get(from).rate) / 2, 4) : "";
+    }
+  }
+
+  #build(nodes) {
+    const { corners, edges, size } = layOut(nodes);
+    this.#edges = edges.map(edge => ({ ...edge, element: svg("path", { class: "edge", d: edge.path }) }));
+    this.#faces = new Map(nodes.map(({ id }) => [id, html("button", {
+      click: () => this.#onSelect(id),
+      focus: ({ target }) => target.matches(":focus-visible") && this.viewport.reveal(target),
+    })]));
+    setChildren(this.#scene, this.#edges.map(edge => edge.element),
+      nodes.map(({ id }) => svg("foreignObject", { ...corners.get(id), width: nodeWidth, height: nodeHeight }, this.#faces.get(id))));
+    this.viewport.resize(size);
+  }
+}
