@@ -57,9 +57,10 @@ func (r *windowRule) build(p *parser) *Window {
 	switch {
 	case w.Kind == HopWindow && w.Slide == nil:
 		panic(ErrorAt(w, "a HOP window needs a SLIDE").WithHint("write [HOP 1 MINUTE SLIDE 10 SECONDS], or use TUMBLE"))
+	case w.Kind == RangeWindow && w.Length == nil && w.Slide != nil && w.On == nil:
 	case w.Kind != NowWindow && w.Rows == nil && w.Length == nil:
 		if w.Slide != nil || w.On != nil {
-			panic(ErrorAt(w, "an UNBOUNDED window takes no SLIDE or ON"))
+			panic(ErrorAt(w, "an UNBOUNDED window takes no ON, and only RANGE UNBOUNDED takes a SLIDE"))
 		}
 		w.Kind = UnboundedWindow
 	case w.Kind == RowsWindow && w.Rows == nil:
