@@ -25,6 +25,10 @@ func (s *Session) Compile(ctx context.Context, scripts ...Script) (*Compiled, er
 	if err != nil {
 		return nil, err
 	}
+	return s.compile(ctx, statements)
+}
+
+func (s *Session) compile(ctx context.Context, statements []Statement) (*Compiled, error) {
 	compiled := &Compiled{}
 	for _, statement := range statements {
 		outcome, err := s.Apply(ctx, statement)

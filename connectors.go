@@ -32,6 +32,9 @@ type connectors struct {
 	inferred map[string][]checkpoint.Column
 	// surveying is the input whose columns are being inferred, if any.
 	surveying *atomic.Pointer[survey]
+	// host is the engine that the session belongs to, if any, and remembered has what a stored statement once inferred.
+	host       *Engine
+	remembered map[string][]checkpoint.Column
 }
 
 func newConnectors(options Options) *connectors {
@@ -44,6 +47,9 @@ func (c *connectors) source(source *plan.Source, subscriber contract.Subscriber)
 	members := []contract.Endpoint{endpoint}
 	for _, address := range source.Replicas {
 		members = append(members, contract.Endpoint{Address: address, Options: endpoint.Options, Folder: endpoint.Folder})
+	}
+	if plan.Scheme(endpoint.Address) == "go" && c.host != nil {
+		return c.host.ownSource(endpoint)
 	}
 	switch scheme := plan.Scheme(endpoint.Address); scheme {
 	case "":
@@ -72,10 +78,14 @@ func (c *connectors) destination(endpoint *plan.Endpoint) (contract.Destination,
 	case "topic", "queue":
 		return embedded.NewDestination(c.local.broker, contract.Endpoint(*endpoint))
 	case "http", "https":
-		if c.options.State == nil {
-			return webhook.NewDestination(nil, contract.Endpoint(*endpoint), nil)
+		var dial webhook.Dial
+		if c.host != nil {
+			dial = c.host.dial(endpoint.Address)
 		}
-		return webhook.NewDestination(c.local.outboxes, contract.Endpoint(*endpoint), nil)
+		if c.options.State == nil {
+			return webhook.NewDestination(nil, contract.Endpoint(*endpoint), dial)
+		}
+		return webhook.NewDestination(c.local.outboxes, contract.Endpoint(*endpoint), dial)
 	default:
 		return nil, fmt.Errorf("weir cannot write to %s://; it writes to files, kafka://, amqp://, topic://, queue://, http:// and https://", scheme)
 	}

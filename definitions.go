@@ -21,43 +21,91 @@ type definition struct {
 	subject string
 	// query is set if the subject is one.
 	query *Query
+	// stored is set if an engine's catalog has it.
+	stored *stored
 }
 
-// Add takes note of a statement that has been applied. A bare query is no definition.
-func (d *Definitions) Add(statement Statement, outcome Outcome) {
-	d.Forget(outcome.Dropped)
-	var subject lang.Name
-	replaces := func(c lang.Creation) {
-		if subject = c.Name; c.OrReplace {
-			d.remove(c.Name.Text)
-		}
-	}
-	switch ast := statement.Statement.(type) {
+func (d definition) isFunction() bool { return isAboutFunction(d.Statement.Statement) }
+
+func isAboutFunction(statement lang.Statement) bool {
+	_, creates := statement.(*lang.CreateFunction)
+	drop, drops := statement.(*lang.Drop)
+	return creates || drops && drop.What == "FUNCTION"
+}
+
+func creationOf(statement lang.Statement) (creation lang.Creation, creates bool) {
+	switch ast := statement.(type) {
 	case *lang.CreateSource:
-		replaces(ast.Creation)
+		return ast.Creation, true
 	case *lang.CreateView:
-		replaces(ast.Creation)
+		return ast.Creation, true
 	case *lang.CreateFunction:
-		replaces(ast.Creation)
+		return ast.Creation, true
 	case *lang.CreateQuery:
-		if ast.Name.Text == "" || outcome.Started == nil {
-			return
-		}
-	case *lang.Insert:
-		subject = ast.Target
-	case *lang.Update:
-		subject = ast.Table
-	case *lang.Delete:
-		subject = ast.Table
-	case *lang.Drop:
-		if subject = ast.Name; ast.What == "QUERY" || d.remove(ast.Name.Text) {
-			return
-		}
-	case *lang.Advance:
-	default:
-		return
+		return ast.Creation, true
 	}
-	d.list = append(d.list, definition{statement, strings.ToLower(subject.Text), outcome.Started})
+	return creation, false
+}
+
+// subjectOf returns, in lower case, the stream, table, view or function that a statement makes, fills or drops.
+func subjectOf(statement lang.Statement) string {
+	creation, _ := creationOf(statement)
+	switch ast := statement.(type) {
+	case *lang.CreateQuery:
+		return ""
+	case *lang.Insert:
+		creation.Name = ast.Target
+	case *lang.Update:
+		creation.Name = ast.Table
+	case *lang.Delete:
+		creation.Name = ast.Table
+	case *lang.Drop:
+		if ast.What != "QUERY" {
+			creation.Name = ast.Name
+		}
+	}
+	return strings.ToLower(creation.Name.Text)
+}
+
+// changesRows reports whether a statement adds rows, edits them or moves their time, and leaves the catalog alone.
+func changesRows(statement lang.Statement) bool {
+	switch ast := statement.(type) {
+	case *lang.Insert:
+		return ast.Query == nil && ast.Address == nil
+	case *lang.Update, *lang.Delete, *lang.Advance:
+		return true
+	}
+	return false
+}
+
+// Add takes note of a statement that has been applied, and returns its definition. A bare query is none.
+func (d *Definitions) Add(statement Statement, outcome Outcome) *definition {
+	d.Forget(outcome.Dropped)
+	def := definition{Statement: statement, subject: subjectOf(statement.Statement), query: outcome.Started}
+	creation, creates := creationOf(statement.Statement)
+	_, drops := statement.Statement.(*lang.Drop)
+	switch {
+	case outcome.Started != nil && (!creates || creation.Name.Text != ""), statement.advances():
+	case def.subject == "", drops && d.remove(def):
+		return nil
+	case creation.OrReplace && !namesIn(statement.Where().File.Text[creation.Name.End:statement.Where().End])[def.subject]:
+		d.remove(def)
+	}
+	d.list = append(d.list, def)
+	return &d.list[len(d.list)-1]
+}
+
+// sameWords reports whether two statements differ only in their layout and comments.
+func sameWords(a, b string) bool {
+	words := func(text string) (words []string) {
+		for _, t := range lang.Tokens(text) {
+			if t.Kind != lang.CommentToken {
+				words = append(words, text[t.Start:t.End])
+			}
+		}
+		return words
+	}
+	return a == b || slices.Equal(words(a), words(b))
 }
 
 // Forget leaves a query out.
@@ -66,12 +114,14 @@ func (d *Definitions) Forget(q *Query) {
 }
 
 // remove leaves out all statements about a name, unless another goes on reading what they made.
-func (d *Definitions) remove(name string) bool {
-	name = strings.ToLower(name)
-	if slices.ContainsFunc(d.list, func(def definition) bool { return def.subject != name && namesIn(def.text())[name] }) {
+func (d *Definitions) remove(gone definition) bool {
+	about := func(def definition) bool { return def.subject == gone.subject && def.isFunction() == gone.isFunction() }
+	if slices.ContainsFunc(d.list, func(def definition) bool {
+		return about(def) && def.query != nil || !about(def) && namesIn(def.text())[gone.subject]
+	}) {
 		return false
 	}
-	d.list = slices.DeleteFunc(d.list, func(def definition) bool { return def.subject == name })
+	d.list = slices.DeleteFunc(d.list, about)
 	return true
 }
 
@@ -127,32 +177,19 @@ func (s Statement) movedTo(folder string) (edits []edit) {
 		relative, err := filepath.Rel(absolute("", folder), absolute(s.Folder, path))
 		return lang.QuoteString(filepath.ToSlash(relative)), err == nil && relative != filepath.Clean(path)
 	}
-	var addresses []*lang.Literal
-	var options []lang.Option
-	switch ast := s.Statement.(type) {
-	case *lang.Advance:
-		return nil
-	case *lang.CreateSource:
-		addresses, options = slices.Clone(ast.Addresses), slices.Clone(ast.Options)
-	case *lang.Insert:
-		if ast.Address != nil {
-			addresses = append(addresses, ast.Address)
+	for _, at := range endpointsOf(s.Statement) {
+		if path, ok := moved(at.address.Text, at.address.Span); ok && at.address.File != nil {
+			edits = append(edits, edit{at.address.Span, path})
+		}
+		for _, option := range at.options {
+			if path, ok := moved(option.Value, option.Span); ok && strings.EqualFold(option.Name.Text, "dead_letter") {
+				edits = append(edits, edit{option.Span, "dead_letter = " + path})
+			}
 		}
 	}
-	for _, source := range undeclaredSources(s.Statement) {
-		addresses, options = append(addresses, source.Address), append(options, source.Options...)
-	}
-	for _, address := range addresses {
-		if path, ok := moved(address.Text, address.Span); ok {
-			edits = append(edits, edit{address.Span, path})
-		}
-	}
-	for _, option := range options {
-		if path, ok := moved(option.Value, option.Span); ok && strings.EqualFold(option.Name.Text, "dead_letter") {
-			edits = append(edits, edit{option.Span, "dead_letter = " + path})
-		}
-	}
-	return edits
+	// The addresses of one stream share their options.
+	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(a.Start, b.Start) })
+	return slices.Compact(edits)
 }
 
 // undeclaredSources finds the addresses that a statement reads, at any depth. Reflection spares a

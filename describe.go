@@ -56,7 +56,7 @@ func (s *Session) describeAddress(ctx context.Context, ast *lang.Describe) (*Rep
 		options.Mode = Offline
 	}
 	sampler := NewSession(options)
-	sampler.connectors.surveying, sampler.connectors.local = s.connectors.surveying, s.connectors.local
+	sampler.connectors.surveying, sampler.connectors.local, sampler.connectors.host = s.connectors.surveying, s.connectors.local, s.connectors.host
 	// A look at an address writes no dead letters, does not stop at a bad row, and takes nothing from a subscription.
 	reading := slices.DeleteFunc(slices.Clone(ast.Options), func(o lang.Option) bool {
 		return slices.Contains([]string{"dead_letter", "on_error", "durable", "subscription"}, strings.ToLower(o.Name.Text))

@@ -25,6 +25,9 @@ type Execution struct {
 // Refusal is a script that is right in itself, but cannot run in the way that was asked for.
 type Refusal struct{ error }
 
+// Unwrap returns the cause.
+func (r Refusal) Unwrap() error { return r.error }
+
 func refuse(format string, values ...any) error { return Refusal{fmt.Errorf(format, values...)} }
 
 // Prepare readies queries to run. It connects to nothing, but takes the state folder until they have run.

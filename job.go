@@ -60,7 +60,7 @@ func (s *Session) NewPassingJob(printer Printer, q *Query) (*Job, error) {
 func settled(sources map[*plan.Source]contract.Source) map[*plan.Source]contract.Source {
 	closed := maps.Clone(sources)
 	for source, from := range sources {
-		if feed, ok := from.(*engine.Feed); ok && (source.Table || source.Kind == plan.ErrorSource) {
+		if feed, ok := from.(interface{ Closed() contract.Source }); ok && (source.Table || source.Kind == plan.ErrorSource) {
 			closed[source] = feed.Closed()
 		} else if !from.Traits().Finite {
 			return sources
@@ -120,7 +120,11 @@ func (s *Session) jobOf(printer Printer, graph *plan.Graph, sources map[*plan.So
 
 // jobConfig is what any job for some of the outputs has.
 func (s *Session) jobConfig(printer Printer, outputs []*plan.Output) engine.Config {
-	return engine.Config{WholeInstants: printer.Trace, MostMemory: s.options.MaxMemory,
+	var owner engine.Owner
+	if s.run != nil {
+		owner = s.run.owner(outputs)
+	}
+	return engine.Config{Owner: owner, WholeInstants: printer.Trace, MostMemory: s.options.MaxMemory,
 		Workers: s.options.Workers, Shards: (s.options.Workers + workersPerShard - 1) / workersPerShard,
 		LastInstant: s.clock.virtualTime(), Notify: s.options.Notify,
 		BadRow: func(bad BadRow) {
@@ -129,6 +133,11 @@ func (s *Session) jobConfig(printer Printer, outputs []*plan.Output) engine.Conf
 			}
 		},
 		Destination: func(output *plan.Output, endpoint *plan.Endpoint) (contract.Destination, string, error) {
+			if s.run != nil {
+				if own, key := s.run.destination(output, endpoint); own != nil {
+					return own, key, nil
+				}
+			}
 			if endpoint == nil || s.options.Mode == Offline {
 				return printer.Destination, "", nil
 			}
@@ -162,6 +171,13 @@ func sourcesRead(outputs []*plan.Output) (sources []*plan.Source) {
 
 // sourceFor returns nil for a source that a job makes itself.
 func (s *Session) sourceFor(source *plan.Source, how reading) (contract.Source, error) {
+	if s.run != nil {
+		return s.run.source(source, func() (contract.Source, error) { return s.ownSource(source, how) })
+	}
+	return s.ownSource(source, how)
+}
+
+func (s *Session) ownSource(source *plan.Source, how reading) (contract.Source, error) {
 	switch {
 	case source.Kind == plan.AddressSource && isJMS(source):
 		return s.subscriberOf(source, how)

@@ -29,7 +29,7 @@ func newLocalStore(state *State) *localStore {
 	return l
 }
 
-// open brings the store to where the folder's checkpoint left it, whichever script wrote that.
+// open brings the store to where the folder's checkpoints left it, whichever script or engine wrote them.
 func (l *localStore) open() (*store.Store, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -43,9 +43,9 @@ func (l *localStore) open() (*store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	checkpoints, err := checkpoint.Inspect(l.state.Folder, l.state.disk())
+	proofs, err := l.proofs()
 	if err == nil {
-		err = opened.Recover(checkpoints.Last.Saved())
+		err = opened.Recover(proofs)
 	}
 	if err != nil {
 		// The first error is the one that matters.
@@ -54,6 +54,17 @@ func (l *localStore) open() (*store.Store, error) {
 	}
 	l.opened = opened
 	return opened, nil
+}
+
+func (l *localStore) proofs() (proofs [][]byte, err error) {
+	for _, folder := range append(jobFolders(l.state.Folder), l.state.Folder) {
+		checkpoints, err := checkpoint.Inspect(folder, l.state.disk())
+		if err != nil {
+			return nil, err
+		}
+		proofs = append(proofs, checkpoints.Last.Saved()...)
+	}
+	return proofs, nil
 }
 
 // inUse reports whether there is a store to ask. A question makes none.

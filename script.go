@@ -14,9 +14,10 @@ import (
 // Script is some statements.
 type Script struct {
 	// Name is what messages call it.
-	Name, Text string
+	Name string `json:"name"`
+	Text string `json:"text"`
 	// Folder is where its relative paths start; the default is the working directory.
-	Folder string
+	Folder string `json:"-"`
 }
 
 // ReadScript reads a script from a file.
@@ -46,18 +47,27 @@ func (s *Session) Parse(scripts ...Script) ([]Statement, error) {
 			return nil, err
 		}
 	}
-	for _, statement := range parser.statements {
-		if _, advances := statement.Statement.(*lang.Advance); advances {
-			s.clock.makeVirtual()
-		}
-	}
+	s.noteClock(parser.statements)
 	return parser.statements, nil
+}
+
+func (s *Session) noteClock(statements []Statement) {
+	if slices.ContainsFunc(statements, Statement.advances) {
+		s.clock.makeVirtual()
+	}
+}
+
+func (s Statement) advances() bool {
+	_, advances := s.Statement.(*lang.Advance)
+	return advances
 }
 
 type scriptParser struct {
 	parameters func(string) (string, bool)
 	statements []Statement
 	includes   int
+	// admit, if set, may refuse an INCLUDE.
+	admit func(include *lang.Include, folder string) error
 }
 
 func (p *scriptParser) parse(script Script, including []string) error {
@@ -81,6 +91,11 @@ func (p *scriptParser) parse(script Script, including []string) error {
 }
 
 func (p *scriptParser) include(include *lang.Include, folder string, including []string) error {
+	if p.admit != nil {
+		if err := p.admit(include, folder); err != nil {
+			return err
+		}
+	}
 	path := include.Path.Text
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(folder, path)

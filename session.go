@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	goruntime "runtime"
+	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -31,6 +32,9 @@ type Session struct {
 	errors     *engine.Feed
 	errorMutex sync.Mutex
 	errorCount int
+	// In an engine, stage takes the rows of an INSERT, and run is the job that the session prepares.
+	stage func(source *plan.Source, rows *column.Batch, at lang.Span)
+	run   *run
 }
 
 // NewSession starts a session with an empty catalog.
@@ -64,6 +68,11 @@ func NewSession(options Options) *Session {
 	return s
 }
 
+// derived returns a session that prepares one of an engine's jobs, and is not told of later statements.
+func (s *Session) derived(r *run) *Session {
+	return &Session{options: s.options, connectors: s.connectors, clock: s.clock, run: r}
+}
+
 // Outcome is what a statement leaves for the caller to do. Most leave nothing.
 type Outcome struct {
 	// Started is a query to run, and Dropped one to stop.
@@ -81,7 +90,7 @@ type Outcome struct {
 func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outcome, err error) {
 	s.connectors.ctx = ctx
 	s.moment.Folder, s.moment.Time = statement.Folder, s.clock.afterInserts()
-	if s.options.Mode == Interactive {
+	if s.options.Mode == Interactive && !s.planner.Live {
 		s.planner.ForgetAddresses()
 	}
 	if outcome.Errand = s.errandOf(statement.Statement); outcome.Errand != nil {
@@ -229,10 +238,18 @@ func (s *Session) insert(source *plan.Source, rows []planner.Row) (err error) {
 			}
 		}
 	}
-	for i, row := range rows {
-		if !source.Table {
-			s.clock.newest = max(s.clock.newest, times[i])
+	if !source.Table {
+		s.clock.newest = max(s.clock.newest, slices.Max(times))
+	}
+	if s.stage != nil {
+		staged := column.NewBatch(typesOf(source.Columns))
+		for i := range rows {
+			staged.AppendRow(column.Step{Time: times[i]}, column.Enter, values[i]...)
 		}
+		s.stage(source, staged, rows[0].At.Where())
+		return nil
+	}
+	for i, row := range rows {
 		step := column.Step{Time: times[i], Seq: operator.InsertedSeq(s.moment.Statement, i)}
 		s.feed(source).Add(step, s.clock.virtualTime(), row.At.Where(), values[i])
 		if s.options.State != nil {

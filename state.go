@@ -41,6 +41,8 @@ func (s *State) disk() contract.Disk {
 func (s *Session) fit(store *checkpoint.Store, outputs []*plan.Output) (checkpoint.Match, error) {
 	if err := fingerprint(outputs); err != nil {
 		return checkpoint.Match{}, err
+	} else if s.run != nil {
+		s.run.ownState(store.Last, outputs)
 	}
 	return store.Last.Fit(outputs, s.options.Reset, csvWriters(outputs))
 }
@@ -75,7 +77,7 @@ func csvWriters(outputs []*plan.Output) [][]int {
 // openState takes the state folder, and readies the outputs to go on from it.
 func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	options := s.options.State
-	if options == nil || s.options.Mode == Interactive {
+	if options == nil || s.options.Mode == Interactive && s.run == nil {
 		return nil, nil
 	}
 	store, err := checkpoint.Open(options.Folder, options.disk())
@@ -83,6 +85,10 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 		return nil, err
 	}
 	state := &engine.State{Store: store, Every: cmp.Or(s.options.CheckpointEvery, DefaultCheckpointEvery), Inferred: s.connectors.inferred}
+	if s.run != nil {
+		// An engine's catalog has the inferred columns. Results that wait for a trial could not outlast a change of the queries.
+		state.Inferred, state.Lazy, state.Brokers = nil, true, len(outputs) > 1
+	}
 	if options.Stepwise {
 		state.Every = 0
 	}
@@ -94,7 +100,7 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	}
 	state.Match.Apply(outputs)
 	for i, v := range state.Match.Verdicts {
-		if to := outputs[i].Destination; v.Fate == checkpoint.Kept && v.Saved.Ended && to != nil && to.TakesMessages() {
+		if to := outputs[i].Destination; v.Fate == checkpoint.Kept && v.Saved.Ended && s.run == nil && to != nil && to.TakesMessages() {
 			s.options.Notify(fmt.Sprintf("an earlier run on this state has sent all that this query has for %s; --reset sends it again", v.Query))
 		}
 	}
@@ -144,8 +150,8 @@ func (s *Session) CheckState(queries ...*Query) (*Report, error) {
 // After a reset they are inferred afresh only if no other query's state is kept.
 func (c *connectors) rememberedColumns(address string) ([]lang.Column, error) {
 	state := c.options.State
-	if state == nil {
-		return nil, nil
+	if state == nil || c.host != nil {
+		return checkpoint.Columns(c.remembered[address]), nil
 	}
 	store, err := checkpoint.Inspect(state.Folder, state.disk())
 	if err != nil || store.Last.Keeps(c.options.Reset) == 0 {

@@ -18,9 +18,9 @@ import (
 // Diagnosis is the answer to WHY.
 type Diagnosis struct {
 	// Operators has a line for each operator, with the rows that it has given.
-	Operators string
+	Operators string `json:"operators"`
 	// Sentence names what holds the result back.
-	Sentence string
+	Sentence string `json:"sentence"`
 }
 
 // Report returns the diagnosis as text.
@@ -32,7 +32,7 @@ func Why(job *Job, query int) Diagnosis {
 	d := &diagnosis{job: job, output: output}
 	d.gather(output.Node, map[*plan.Node]bool{})
 	d.sources = slices.DeleteFunc(job.Sources(), func(s engine.SourceStatus) bool {
-		return s.Source.Kind == plan.UnitSource || scanOf(d.nodes, s.Source) == nil
+		return s.Source.Kind == plan.UnitSource || d.scanOf(s) == nil
 	})
 	return Diagnosis{d.operators(), cmp.Or(d.unread(), d.withoutInput(), d.rejecting(), d.ended(), d.timeHeld(), d.windowOpen(), d.waiting())}
 }
@@ -54,6 +54,16 @@ func (d *diagnosis) gather(n *plan.Node, seen map[*plan.Node]bool) {
 		}
 		d.nodes = append(d.nodes, n)
 	}
+}
+
+// scanOf returns the query's node that a source feeds, or nil.
+func (d *diagnosis) scanOf(s engine.SourceStatus) *plan.Node {
+	for _, scan := range s.Scans {
+		if slices.Contains(d.nodes, scan) {
+			return scan
+		}
+	}
+	return nil
 }
 
 func (d *diagnosis) rows(n *plan.Node) int64 { return d.job.Node(n).Rows }
@@ -232,7 +242,7 @@ func (d *diagnosis) timeHeld() string {
 func (d *diagnosis) now() int64 {
 	now := column.Forever
 	for _, s := range d.sources {
-		now = min(now, d.job.Node(scanOf(d.nodes, s.Source)).Until)
+		now = min(now, d.job.Node(d.scanOf(s)).Until)
 	}
 	return now
 }

@@ -63,7 +63,7 @@ func (f *Feed) Add(step column.Step, clock int64, place lang.Span, values []lang
 }
 
 // Closed returns a feed that ends after the rows that this one has now.
-func (f *Feed) Closed() *Feed {
+func (f *Feed) Closed() contract.Source {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	return &Feed{columns: f.columns, clock: f.clock, rows: f.rows.Clone(), clocks: f.clocks, places: f.places}

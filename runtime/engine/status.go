@@ -15,6 +15,8 @@ import (
 // SourceStatus is how far one source has been read.
 type SourceStatus struct {
 	Source *plan.Source
+	// Scans are the nodes that it feeds.
+	Scans []*plan.Node
 	// Reader is nil until the source is open.
 	Reader    contract.Reader
 	Rows, Bad int64
@@ -46,7 +48,7 @@ func (j *Job) Sources() []SourceStatus {
 		status.Newest = in.lanes[0].shownNewest.Load()
 		watched := in.lanes[0]
 		for _, l := range in.lanes {
-			if l.mode == reordered {
+			if status.Scans = append(status.Scans, l.scan); l.mode == reordered {
 				watched = l
 			}
 		}
@@ -126,6 +128,9 @@ type blamed struct {
 }
 
 func (b blamed) Unwrap() error { return b.error }
+
+// Blamed makes an error that of one query.
+func Blamed(err error, query string) error { return blamed{err, []string{query}} }
 
 func (j *Job) blameSource(source *plan.Source, err error) error {
 	return blamed{err, j.readersOf(source, func(*plan.Output, *plan.Source) bool { return true })}

@@ -1,0 +1,219 @@
+package weir
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/contract"
+)
+
+// Output is where Run sends what weir run would print. Any goroutine may call its functions, which may be nil.
+type Output struct {
+	Printer Printer
+	Report  func(*Report) error
+	Notify  func(message string)
+}
+
+// Run does with scripts what weir run does, and returns the number of bad rows; ExitStatus gives the status.
+//
+// Scripts that declare all that they read, bring their own input and have an end run apart: on an empty catalog, with a clock of their
+// own and with no checkpoints. They share only the embedded broker. Any others go to the engine's catalog as with Do. Their queries
+// are then printed until they end or ctx does, unless all are named and wait only for events to be sent. Named ones go on afterwards.
+func (e *Engine) Run(ctx context.Context, request Request, out Output) (badRows int64, err error) {
+	ctx, leave, err := e.enter(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer leave()
+	p := &printing{Engine: e, Output: out}
+	defer func() {
+		if badRows = p.bad.Load(); errors.Is(context.Cause(ctx), ErrClosed) {
+			err = ErrClosed
+		} else if request.Restricted {
+			err = e.secrets.scrubError(err)
+		}
+	}()
+	statements, err := e.parse(request)
+	if err != nil {
+		return 0, err
+	}
+	s := p.sessionApart()
+	compiled, apart := p.compileApart(ctx, s, statements)
+	if !apart {
+		return 0, p.runInCatalog(ctx, request)
+	}
+	if err := e.count(len(compiled.Queries)); err != nil {
+		return 0, err
+	}
+	defer func() { _ = e.count(-len(compiled.Queries)) }() // fewer are never too many
+	p.release()
+	execution, err := s.Prepare(Printer{Destination: out.Printer.Destination, Trace: out.Printer.Trace, BadRow: p.badRow}, compiled.Queries...)
+	if err != nil {
+		return 0, err
+	}
+	return 0, compiled.Run(ctx, execution, p.report)
+}
+
+// count adds to the queries that run apart.
+func (e *Engine) count(more int) error {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if most := e.config.MaxQueries; most > 0 && more > 0 && len(e.queries)+e.alone+more > most {
+		return tooManyQueries(most)
+	}
+	e.alone += more
+	return nil
+}
+
+// printing is one call of Run.
+type printing struct {
+	*Engine
+	Output
+	bad atomic.Int64
+
+	mutex sync.Mutex
+	// held has the notices of compiling, until it is known to count.
+	held     []string
+	released bool
+}
+
+func (p *printing) tell(message string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if !p.released {
+		p.held = append(p.held, message)
+	} else if p.Notify != nil {
+		p.Notify(p.secrets.scrub(message))
+	}
+}
+
+func (p *printing) release() {
+	p.mutex.Lock()
+	held := p.held
+	p.held, p.released = nil, true
+	p.mutex.Unlock()
+	for _, message := range held {
+		p.tell(message)
+	}
+}
+
+func (p *printing) report(report *Report) error {
+	if p.secrets.scrubReport(report); p.Report == nil {
+		return nil
+	}
+	return p.Report(report)
+}
+
+func (p *printing) badRow(bad BadRow) {
+	if p.bad.Add(1); p.Printer.BadRow != nil {
+		p.Printer.BadRow(p.secrets.scrubRow(bad))
+	}
+}
+
+func (p *printing) sessionApart() *Session {
+	own := p.session.options
+	s := NewSession(Options{Workers: own.Workers, MaxMemory: own.MaxMemory, Stdin: own.Stdin, Stdout: own.Stdout, Notify: p.tell})
+	s.connectors.local, s.connectors.host = p.session.connectors.local, p.Engine
+	return s
+}
+
+// compileApart reports whether some statements are complete in themselves, and have an end.
+func (p *printing) compileApart(ctx context.Context, s *Session, statements []Statement) (*Compiled, bool) {
+	s.noteClock(statements)
+	compiled, err := s.compile(ctx, statements)
+	if err != nil || len(compiled.Queries) == 0 || len(compiled.before)+len(compiled.after) > 0 {
+		return nil, false
+	}
+	outputs := s.outputsOf(compiled.Queries)
+	waits, inserts := false, slices.ContainsFunc(statements, Statement.advances)
+	for _, source := range sourcesRead(outputs) {
+		published := slices.ContainsFunc(outputs, func(o *plan.Output) bool {
+			return o.Destination != nil && o.Destination.Address == source.Endpoint.Address
+		})
+		limited := !slices.ContainsFunc(outputs, func(o *plan.Output) bool { return !o.Limited() && slices.Contains(o.Sources(), source) })
+		if liveAddress(source) && !limited && !(isEmbedded(source.Endpoint.Address) && published) {
+			return nil, false
+		} else if source.Kind == plan.FeedSource && !source.Table {
+			waits, inserts = true, inserts || s.feeds[source] != nil
+		}
+	}
+	return compiled, inserts || !waits
+}
+
+func (p *printing) runInCatalog(ctx context.Context, request Request) error {
+	p.held = nil
+	p.release()
+	request.Attach, request.Trace = &Following{}, p.Printer.Trace
+	answer, err := p.Do(ctx, request)
+	if answer == nil {
+		return err
+	}
+	defer p.abandon(answer.Queries)
+	for _, notice := range answer.Notices {
+		p.tell(notice)
+	}
+	for _, report := range answer.Reports {
+		err = errors.Join(err, p.report(report))
+	}
+	if err != nil || !slices.ContainsFunc(answer.Queries, p.hasOwnInput) {
+		return err
+	}
+	return p.print(ctx, answer.Queries)
+}
+
+// hasOwnInput reports whether weir run would wait for a query, or its caller is its only reader.
+func (p *printing) hasOwnInput(info QueryInfo) bool {
+	q, err := p.find(info.Name)
+	return err == nil && (q.bare || slices.ContainsFunc(q.sources, func(s *plan.Source) bool { return s.Kind == plan.AddressSource && !s.Table }))
+}
+
+// print passes on the rows of some queries until all have ended, or ctx has.
+func (p *printing) print(stopped context.Context, queries []QueryInfo) (err error) {
+	var shapes []contract.Shape
+	for _, info := range queries {
+		if info.Destination == "" {
+			shapes = append(shapes, info.Shape)
+		}
+	}
+	var sink contract.Sink
+	if shapes != nil {
+		if sink, err = p.Printer.Open(stopped, shapes, p.tell); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, sink.Close(context.WithoutCancel(stopped))) }()
+	}
+	ctx, stop := context.WithCancelCause(stopped)
+	defer stop(nil)
+	var following sync.WaitGroup
+	var writing sync.Mutex
+	for _, info := range queries {
+		f, shape := p.claim(info.Ticket), slices.IndexFunc(shapes, func(s contract.Shape) bool { return s.Query == info.Name })
+		following.Go(func() {
+			told := int64(0)
+			err := f.Each(ctx, func(c *Chunk) error {
+				if c.BadRow != nil {
+					told++
+					p.badRow(*c.BadRow)
+				}
+				if c.Rows.Len() == 0 {
+					return nil
+				}
+				delivery := sink.Encode([]contract.Part{{Shape: shape, Batch: c.Rows}})
+				writing.Lock()
+				defer writing.Unlock()
+				return delivery(ctx)
+			})
+			if p.bad.Add(f.hub.badRows.Load() - told); err != nil {
+				stop(err)
+			}
+		})
+	}
+	if following.Wait(); stopped.Err() != nil {
+		return nil
+	}
+	return context.Cause(ctx)
+}

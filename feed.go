@@ -1,0 +1,185 @@
+package weir
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/weir-cql/weir/connectors/store"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+)
+
+// feed is the rows that have been sent to a stream or table. A stream keeps each until all its queries have it in a checkpoint.
+// The intake's mutex guards it.
+type feed struct {
+	*intake
+	id     int64
+	source *plan.Source
+	inlet  *inlet
+	log    *store.Log
+	// cursor is nil before the feed is committed, and after it is dropped.
+	cursor *store.Cursor
+	// issued and newest are the latest times of the rows that have been added and that can be seen, if they have their own.
+	issued, newest int64
+	rows           int64
+
+	// holds has the first block that each query still needs, and trimmed is the first that is kept.
+	holds   map[*query]uint64
+	trimmed uint64
+	// recent has the blocks with the last rows of the history.
+	history, remembered int
+	recent              []recentBlock
+
+	// readers read it, and watchers need to hear of its rows. Room is closed when a reader has caught up a little.
+	readers, watchers map[*feedReader]bool
+	room              chan struct{}
+}
+
+type recentBlock struct {
+	number uint64
+	rows   int
+}
+
+func (in *intake) newFeed(id int64, source *plan.Source, history int) *feed {
+	return &feed{intake: in, id: id, source: source, history: history, issued: column.Dawn, newest: column.Dawn,
+		holds: map[*query]uint64{}, readers: map[*feedReader]bool{}, watchers: map[*feedReader]bool{}}
+}
+
+func (f *feed) name() string { return feedPrefix + strconv.FormatInt(f.id, 10) }
+
+func (f *feed) ownTime() bool { return f.source.TimeColumn != plan.NoColumn }
+
+// open makes the feed's log, or takes it up.
+func (f *feed) open() {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.log != nil {
+		return
+	}
+	f.log, f.feeds[f] = f.store.Log(f.name()), true
+	f.cursor = f.log.Lasting("engine", "")
+	// The store's checksums have been found right.
+	if newest, found, _ := store.Get[int64](f.store, f.name()); found {
+		f.issued, f.newest = newest, newest
+	}
+}
+
+// drop removes the feed, unless a query still reads it.
+func (f *feed) drop() bool {
+	f.open()
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if len(f.holds) > 0 {
+		return false
+	}
+	f.cursor.Drop()
+	f.store.Delete(f.name())
+	f.cursor = nil
+	delete(f.feeds, f)
+	return true
+}
+
+func (f *feed) remember(block uint64, rows int) {
+	if f.history == 0 || f.source.Table {
+		return
+	}
+	for f.recent, f.remembered = append(f.recent, recentBlock{block, rows}), f.remembered+rows; f.remembered-f.recent[0].rows >= f.history; {
+		f.recent, f.remembered = f.recent[1:], f.remembered-f.recent[0].rows
+	}
+}
+
+// start returns the first block that a new query gets of a stream.
+func (f *feed) start() uint64 {
+	if len(f.recent) > 0 {
+		return f.recent[0].number
+	} else if f.log == nil {
+		return 0
+	}
+	return f.log.Next()
+}
+
+func (f *feed) hold(q *query) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if _, known := q.record.From[f.id]; !known {
+		q.record.From[f.id] = f.start()
+	}
+	f.holds[q] = q.record.From[f.id]
+}
+
+func (f *feed) letGo(q *query) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	delete(f.holds, q)
+	f.trim()
+}
+
+// passed notes that some queries need no block before one.
+func (f *feed) passed(queries []*query, block uint64) {
+	for _, q := range queries {
+		if _, holds := f.holds[q]; holds {
+			f.holds[q] = block
+		}
+	}
+	f.trim()
+}
+
+func (f *feed) trim() {
+	if f.cursor == nil || f.source.Table {
+		return
+	}
+	first := f.start()
+	for _, needed := range f.holds {
+		first = min(first, needed)
+	}
+	if first > f.trimmed {
+		f.cursor.Done(store.Spans{{First: f.trimmed, End: first}})
+		f.trimmed = first
+	}
+}
+
+// grown wakes the readers that the feed's news matters to.
+func (f *feed) grown() {
+	if len(f.holds) == 0 {
+		f.trim()
+	}
+	for r := range f.watchers {
+		signal(r.wake)
+	}
+}
+
+// awaitRoom waits while a running query is far behind. A bare one whose follower has not asked for that is cut off instead.
+func (f *feed) awaitRoom(ctx context.Context) error {
+	for {
+		var room chan struct{}
+		f.mutex.Lock()
+		for r := range f.readers {
+			if q := r.queries[0]; q.bare && r.unread > 8*mostUnread && !q.hub.waits.Load() {
+				r.cutOff()
+			} else if r.unread > mostUnread && (!q.bare || q.hub.waits.Load()) {
+				if f.room == nil {
+					f.room = make(chan struct{})
+				}
+				room = f.room
+			}
+		}
+		f.mutex.Unlock()
+		if room == nil {
+			return ctx.Err()
+		}
+		select {
+		case <-room:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-f.closed:
+			return ErrClosed
+		}
+	}
+}
+
+func (f *feed) makeRoom() {
+	if f.room != nil {
+		close(f.room)
+		f.room = nil
+	}
+}
