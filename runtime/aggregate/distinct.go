@@ -9,14 +9,16 @@ import (
 // A link's note counts the copies.
 type distinct[T comparable] struct {
 	lists[T]
-	index map[member[T]]int32
-	inner state
+	index members[T]
+	// counts says that values leave, so that their copies matter.
+	counts bool
+	inner  state
 	// shown holds the one value that inner is shown.
 	shown Input
 }
 
-func newDistinct[T comparable](d domain[T], t lang.Type, inner state) state {
-	return &distinct[T]{lists: lists[T]{domain: d}, index: map[member[T]]int32{}, inner: inner, shown: Input{Arg: &column.Vector{Type: t}}}
+func newDistinct[T comparable](d domain[T], t lang.Type, inner state, counts bool) state {
+	return &distinct[T]{lists: lists[T]{domain: d}, index: members[T]{hash: d.hash}, counts: counts, inner: inner, shown: Input{Arg: &column.Vector{Type: t}}}
 }
 
 func (d *distinct[T]) grow(count int) {
@@ -25,14 +27,17 @@ func (d *distinct[T]) grow(count int) {
 }
 
 func (d *distinct[T]) adjust(group int32, value T, copies int64) {
-	at := d.index[member[T]{group, value}]
+	place := d.index.place(group, value)
+	at := d.index.table[place].node
 	if at == 0 {
 		at = d.push(group, value)
-		d.index[member[T]{group, d.nodes[at].value}] = at
+		d.index.add(place, membership[T]{d.nodes[at].value, group, at})
 		d.show(group, value, 1)
+	} else if !d.counts {
+		return
 	}
 	if d.nodes[at].note += copies; d.nodes[at].note <= 0 {
-		delete(d.index, member[T]{group, value})
+		d.index.remove(place)
 		d.unlink(group, at)
 		d.show(group, value, -1)
 	}
@@ -52,7 +57,7 @@ func (d *distinct[T]) result(group int32) (lang.Value, error) { return d.inner.r
 
 func (d *distinct[T]) clear(group int32) {
 	for node := range d.all(group) {
-		delete(d.index, member[T]{group, node.value})
+		d.index.remove(d.index.probe(group, node.value))
 	}
 	d.lists.clear(group)
 	d.inner.clear(group)

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 )
@@ -14,6 +16,7 @@ type domain[T comparable] struct {
 	read    func(in *Input, row int32) T
 	value   func(T) lang.Value
 	compare func(a, b T) int
+	hash    func(T) uint64
 	// own copies a value that is about to be kept.
 	own  func(T) T
 	save func(dst []byte, v T) []byte
@@ -38,6 +41,7 @@ func numberDomain(t lang.Type) domain[int64] {
 	d := domain[int64]{
 		read:    func(in *Input, row int32) int64 { return in.Arg.Ints[row] },
 		value:   func(n int64) lang.Value { return lang.Value{Int: n} },
+		hash:    func(n int64) uint64 { return uint64(n) },
 		compare: cmp.Compare[int64], own: func(n int64) int64 { return n }, save: appendInt, load: (*reader).int,
 	}
 	if t.Kind == lang.Double {
@@ -51,6 +55,7 @@ func textDomain(t lang.Type) domain[string] {
 	d := domain[string]{
 		read:    func(in *Input, row int32) string { return in.Arg.Texts[row] },
 		value:   func(s string) lang.Value { return lang.Value{Text: s} },
+		hash:    xxh3.HashString,
 		compare: strings.Compare, own: new(keeper).keep, save: appendText, load: (*reader).text,
 	}
 	if t.Kind == lang.Decimal {

@@ -1,5 +1,7 @@
 package aggregate
 
+import "github.com/weir-cql/weir/runtime/column"
+
 // pool hands out numbered nodes from one slice. Number 0 is no node.
 type pool[N any] struct {
 	nodes []N
@@ -15,7 +17,7 @@ func (p *pool[N]) take(node N) int32 {
 	if len(p.nodes) == 0 {
 		p.nodes = make([]N, 1)
 	}
-	p.nodes = append(p.nodes, node)
+	p.nodes = append(column.Grow(p.nodes, 1), node)
 	return int32(len(p.nodes) - 1)
 }
 

@@ -46,7 +46,7 @@ func newState[T int64 | string](a plan.Aggregation, departure plan.Departure, d 
 			departure = plan.LeaveAnyhow // A value leaves with its last copy.
 		}
 		if inner := newState(a, departure, d); inner != nil {
-			return newDistinct(d, a.Arg.Type, inner)
+			return newDistinct(d, a.Arg.Type, inner, departure != plan.NeverLeave)
 		}
 		return nil
 	}

@@ -67,11 +67,11 @@ func compileLike(pattern, escape string, anyCase bool) (func(string) bool, error
 	if anyCase {
 		flags = "(?is)"
 	}
-	compiled, err := regexp.Compile(flags + "^" + regular.String() + "$")
+	compiled, err := compileExpression(flags + "^" + regular.String() + "$")
 	if err != nil {
 		return nil, errors.New("the pattern of LIKE is too large")
 	}
-	return compiled.MatchString, nil
+	return compiled.matches, nil
 }
 
 // hasInOrder reports whether s starts with the first piece, ends with the last and has the rest between.
@@ -88,14 +88,14 @@ func hasInOrder(s string, literals []string) bool {
 }
 
 // withRegexp gives a function of one row the compiled second argument.
-func withRegexp[T any](n *node, flags string, f func(re *regexp.Regexp, row int32) (T, error)) func(row int32) (T, error) {
-	compiled := remembered(func(pattern string) (*regexp.Regexp, error) {
+func withRegexp[T any](n *node, flags string, f func(re *expression, row int32) (T, error)) func(row int32) (T, error) {
+	compiled := remembered(func(pattern string) (*expression, error) {
 		if flags == "i" {
 			pattern = "(?i)" + pattern
 		}
-		re, err := regexp.Compile(pattern)
+		re, err := compileExpression(pattern)
 		if err == nil && n.expr.Function == "REGEXP" {
-			re, err = regexp.Compile(`^(?:` + pattern + `)$`)
+			re, err = compileExpression(`^(?:` + pattern + `)$`)
 		}
 		return re, err
 	})
@@ -108,15 +108,15 @@ func withRegexp[T any](n *node, flags string, f func(re *regexp.Regexp, row int3
 	}
 }
 
-func (n *node) matches(re *regexp.Regexp, row int32) (int64, error) {
-	return int64(bit(re.MatchString(n.textAt(0, row)))), nil
+func (n *node) matches(re *expression, row int32) (int64, error) {
+	return int64(bit(re.matches(n.textAt(0, row)))), nil
 }
 
 func matchWhole(n *node)    { n.ints(withRegexp(n, "", n.matches)) }
 func matchAnywhere(n *node) { n.ints(withRegexp(n, n.word(2), n.matches)) }
 
 func extractMatch(n *node) {
-	n.texts(withRegexp(n, n.word(4), func(re *regexp.Regexp, row int32) (string, error) {
+	n.texts(withRegexp(n, n.word(4), func(re *expression, row int32) (string, error) {
 		s, start, occurrence, group := n.textAt(0, row), n.intAt(2, row), n.intAt(3, row), n.intAt(5, row)
 		if start < 1 || occurrence < 1 {
 			return "", errOccurrence
@@ -125,7 +125,7 @@ func extractMatch(n *node) {
 			return "", fmt.Errorf("the pattern has no group %d", group)
 		}
 		s = s[offset(s, start-1):]
-		found := re.FindAllStringSubmatchIndex(s, int(min(occurrence, int64(len(s))+1)))
+		found := re.find(s, int(min(occurrence, int64(len(s))+1)))
 		if int64(len(found)) < occurrence || found[occurrence-1][2*group] < 0 {
 			n.null(row)
 			return "", nil
@@ -136,27 +136,27 @@ func extractMatch(n *node) {
 }
 
 func locateMatch(n *node) {
-	n.ints(withRegexp(n, "", func(re *regexp.Regexp, row int32) (int64, error) {
+	n.ints(withRegexp(n, "", func(re *expression, row int32) (int64, error) {
 		s := n.textAt(0, row)
-		if match := re.FindStringIndex(s); match != nil {
-			return int64(utf8.RuneCountInString(s[:match[0]])) + 1, nil
+		if found := re.find(s, 1); found != nil {
+			return int64(utf8.RuneCountInString(s[:found[0][0]])) + 1, nil
 		}
 		return 0, nil
 	}))
 }
 
 func countMatches(n *node) {
-	n.ints(withRegexp(n, "", func(re *regexp.Regexp, row int32) (int64, error) {
-		return int64(len(re.FindAllStringIndex(n.textAt(0, row), -1))), nil
+	n.ints(withRegexp(n, "", func(re *expression, row int32) (int64, error) {
+		return int64(len(re.find(n.textAt(0, row), -1))), nil
 	}))
 }
 
 func replaceMatches(n *node) {
 	var dst []byte
-	n.texts(withRegexp(n, n.word(3), func(re *regexp.Regexp, row int32) (string, error) {
+	n.texts(withRegexp(n, n.word(3), func(re *expression, row int32) (string, error) {
 		s, done := n.textAt(0, row), 0
 		dst = dst[:0]
-		for _, match := range re.FindAllStringSubmatchIndex(s, -1) {
+		for _, match := range re.find(s, -1) {
 			dst, done = expand(append(dst, s[done:match[0]]...), n.textAt(2, row), s, match), match[1]
 			if len(dst)+len(s)-done > MaxText {
 				return "", errTooLong

@@ -22,9 +22,9 @@ func textBuilders() map[string]builder {
 		"LENGTH":       measure(utf8.RuneCountInString),
 		"OCTET_LENGTH": measure(func(s string) int { return len(s) }),
 		"ASCII":        measure(firstCodePoint),
-		"LOWER":        recase(func(r, _ rune) rune { return unicode.ToLower(r) }),
-		"UPPER":        recase(func(r, _ rune) rune { return unicode.ToUpper(r) }),
-		"INITCAP":      recase(capitalise),
+		"LOWER":        oneCase(unicode.ToLower),
+		"UPPER":        oneCase(unicode.ToUpper),
+		"INITCAP":      rewrite(capitalised),
 		"TRIM":         trim(strings.Trim),
 		"LTRIM":        trim(strings.TrimLeft),
 		"RTRIM":        trim(strings.TrimRight),
@@ -85,15 +85,30 @@ func cut(f func(s string, a, b int64) (string, error)) builder {
 	}
 }
 
-// recase maps each character, knowing the one before it.
-func recase(f func(r, before rune) rune) builder {
+// oneCase maps each character, and those of ASCII by a table.
+func oneCase(f func(rune) rune) builder {
+	var ascii [utf8.RuneSelf]byte
+	for c := range ascii {
+		ascii[c] = byte(f(rune(c)))
+	}
 	return rewrite(func(dst []byte, s string) []byte {
-		before := ' '
 		for _, r := range s {
-			dst, before = utf8.AppendRune(dst, f(r, before)), r
+			if r < utf8.RuneSelf {
+				dst = append(dst, ascii[r])
+			} else {
+				dst = utf8.AppendRune(dst, f(r))
+			}
 		}
 		return dst
 	})
+}
+
+func capitalised(dst []byte, s string) []byte {
+	before := ' '
+	for _, r := range s {
+		dst, before = utf8.AppendRune(dst, capitalise(r, before)), r
+	}
+	return dst
 }
 
 func capitalise(r, before rune) rune {

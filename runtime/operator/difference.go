@@ -114,7 +114,7 @@ func (d *difference) cancel(b *column.Batch, from, to int) {
 }
 
 // fewRows is the size of step up to which comparing all pairs is quicker than hashing.
-const fewRows = 8
+const fewRows = 24
 
 func (d *difference) cancelPairs(b *column.Batch, from, to int) {
 	for row := to - 1; row > from; row-- {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/btree"
-
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
@@ -71,12 +69,16 @@ func (s *sorter) Run(in []*column.Batch, _ Progress, out *Output) {
 	for row := range s.rows {
 		s.rows[row] = int32(row)
 	}
-	slices.SortFunc(s.rows, func(x, y int32) int {
-		if c := cmp.Or(b.Steps[x].Compare(b.Steps[y]), cmp.Compare(b.Sign(int(x)), b.Sign(int(y)))); c != 0 {
-			return c
+	compare := func(x, y int32) int {
+		if c := b.Sign(int(x)) - b.Sign(int(y)); c != 0 {
+			return int(c)
 		}
-		return cmp.Or(compareRows(b, order, int(x), int(y)), cmp.Compare(x, y))
-	})
+		return cmp.Or(compareRows(b, order, int(x), int(y)), int(x-y))
+	}
+	for from, to := 0, 0; from < b.Len(); from = to {
+		to = b.StepEnd(from)
+		slices.SortFunc(s.rows[from:to], compare)
+	}
 	var seq int64
 	for from := 0; from < len(s.rows); from += fullBatch {
 		out.Gather(b, s.rows[from:min(from+fullBatch, len(s.rows))])
@@ -88,71 +90,4 @@ func (s *sorter) Run(in []*column.Batch, _ Progress, out *Output) {
 		}
 		out.Flush()
 	}
-}
-
-// sortedSlots keeps the slots of many groups, each group in order.
-type sortedSlots struct {
-	tree    *btree.BTreeG[sortedSlot]
-	compare func(x, y int32) int
-}
-
-type sortedSlot struct {
-	group, slot int32
-	// edge puts a probe before (-1) or after (1) its whole group; tie does that among equal rows.
-	edge, tie int8
-}
-
-func newSortedSlots(compare func(x, y int32) int) *sortedSlots {
-	less := func(x, y sortedSlot) bool {
-		if x.group != y.group || x.edge != y.edge {
-			return x.group < y.group || x.group == y.group && x.edge < y.edge
-		}
-		if c := compare(x.slot, y.slot); c != 0 {
-			return c < 0
-		}
-		return x.tie < y.tie || x.tie == y.tie && x.slot < y.slot
-	}
-	return &sortedSlots{btree.NewBTreeGOptions(less, btree.Options{NoLocks: true}), compare}
-}
-
-func (s *sortedSlots) add(group, slot int32)    { s.tree.Set(sortedSlot{group: group, slot: slot}) }
-func (s *sortedSlots) remove(group, slot int32) { s.tree.Delete(sortedSlot{group: group, slot: slot}) }
-
-// nearest returns the slot of the probe's group that is next to it, or None.
-func (s *sortedSlots) nearest(probe sortedSlot) int32 {
-	found := state.None
-	take := func(item sortedSlot) bool {
-		if item.group == probe.group {
-			found = item.slot
-		}
-		return false
-	}
-	if probe.edge > 0 {
-		s.tree.Descend(probe, take)
-	} else {
-		s.tree.Ascend(probe, take)
-	}
-	return found
-}
-
-func (s *sortedSlots) first(group int32) int32 { return s.nearest(sortedSlot{group: group, edge: -1}) }
-func (s *sortedSlots) last(group int32) int32  { return s.nearest(sortedSlot{group: group, edge: 1}) }
-
-// removeEqual takes out a slot that compares equal to another, and returns it or None.
-func (s *sortedSlots) removeEqual(group, like int32) int32 {
-	found := s.nearest(sortedSlot{group: group, slot: like, tie: -1})
-	if found == state.None || s.compare(found, like) != 0 {
-		return state.None
-	}
-	s.remove(group, found)
-	return found
-}
-
-func (s *sortedSlots) all() []int32 {
-	slots := make([]int32, 0, s.tree.Len())
-	s.tree.Scan(func(item sortedSlot) bool {
-		slots = append(slots, item.slot)
-		return true
-	})
-	return slots
 }

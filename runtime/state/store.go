@@ -17,6 +17,8 @@ type Store struct {
 	arena         column.Arena
 	// written is the text copied since the last repack, and kept what that left.
 	written, kept int
+	// freed counts the slots given up since then.
+	freed int
 }
 
 // NewStore makes a store. It keeps nothing of the columns whose type is NULL.
@@ -44,8 +46,8 @@ func (s *Store) extend(n int) {
 // Put copies every row of a batch and returns their slots, which are lent until the next Put.
 // The caller drops each slot in the end. Slots dropped before this call may now be used again.
 func (s *Store) Put(b *column.Batch) []int32 {
-	s.free, s.dropped = append(s.free, s.dropped...), s.dropped[:0]
-	if s.written > s.kept+spareText+len(s.Steps) {
+	s.freed, s.free, s.dropped = s.freed+len(s.dropped), append(s.free, s.dropped...), s.dropped[:0]
+	if s.written > s.kept+spareText+len(s.Steps) && s.freed > len(s.Steps)/2 {
 		s.repack()
 	}
 	reused := min(b.Len(), len(s.free))
@@ -99,7 +101,7 @@ func (s *Store) putColumn(dst, src *column.Vector) {
 
 // repack moves the live text to new blocks, so that one old row does not pin a block of dead ones.
 func (s *Store) repack() {
-	s.written, s.kept = 0, 0
+	s.written, s.kept, s.freed = 0, 0, 0
 	for i := range s.Columns {
 		texts := s.Columns[i].Texts
 		if len(texts) == 0 {
