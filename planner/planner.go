@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/function"
@@ -156,7 +157,7 @@ func (p *Planner) ForgetAddresses() { clear(p.addresses) }
 func (p *Planner) Queries() []*Query { return slices.Clone(p.queries) }
 
 func (p *Planner) queryNamed(name string) *Query {
-	if i := slices.IndexFunc(p.queries, func(q *Query) bool { return key(q.Name) == key(name) }); i >= 0 {
+	if i := slices.IndexFunc(p.queries, func(q *Query) bool { return strings.EqualFold(q.Name, name) }); i >= 0 {
 		return p.queries[i]
 	}
 	return nil

@@ -77,6 +77,12 @@ type run struct {
 	from, to int
 }
 
+// place is where a run goes: by its time and shape, and then as it came.
+type place struct {
+	time       int64
+	shape, run int32
+}
+
 // inOrder cuts parts into runs that are ordered by time, and then by shape.
 func inOrder(parts []contract.Part) []run {
 	var runs []run
@@ -92,12 +98,23 @@ func inOrder(parts []contract.Part) []run {
 			runs = append(runs, run{p.Shape, p.Batch, from, to})
 		}
 	}
-	if mixed {
-		slices.SortStableFunc(runs, func(a, b run) int {
-			return cmp.Or(cmp.Compare(a.batch.Steps[a.from].Time, b.batch.Steps[b.from].Time), cmp.Compare(a.shape, b.shape))
-		})
+	if !mixed {
+		return runs
 	}
-	return runs
+	places, sorted := make([]place, len(runs)), make([]run, len(runs))
+	for i, r := range runs {
+		places[i] = place{r.batch.Steps[r.from].Time, int32(r.shape), int32(i)}
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		if a.time != b.time {
+			return cmp.Compare(a.time, b.time)
+		}
+		return int(cmp.Or(a.shape-b.shape, a.run-b.run))
+	})
+	for i, p := range places {
+		sorted[i] = runs[p.run]
+	}
+	return sorted
 }
 
 // lineSink writes text that depends on the rows alone.

@@ -83,9 +83,10 @@ type Job struct {
 	told map[string]bool
 
 	// results has each output's, and stopped the errors of the outputs that have been stopped.
-	results []*results
-	stopped []error
-	memory  memoryWatch
+	results  []*results
+	stopped  []error
+	memory   memoryWatch
+	gatherer gatherer
 	// urgent says that a source waits to be acknowledged.
 	urgent bool
 	closed bool
@@ -118,7 +119,8 @@ func (j *Job) prepare(mayTrust bool) (err error) {
 	if j.graph, err = graph.New(j.config.Plan, j.config.Shards, j.faults.failed); err != nil {
 		return err
 	}
-	if j.planInputs(); mayTrust && j.worthTrying() {
+	j.planInputs()
+	if j.gatherer = newGatherer(j); mayTrust && j.worthTrying() {
 		j.trial = &trial{}
 	}
 	if j.keeper != nil {
@@ -280,9 +282,12 @@ func (j *Job) drive(ctx context.Context) {
 	for ctx.Err() == nil && !j.finished() {
 		in, next := j.nextPiece(ctx, j.heartbeats(ticker))
 		if next != nil {
+			taken := next.rows.Batch.Len()
 			in.take(next)
+			j.takeMore(ctx, taken)
 		}
 		j.advanceTime()
+		j.pushGathered()
 		j.graph.Settle()
 		j.faults.advance()
 		j.isolateFaults()

@@ -262,7 +262,7 @@ func (l *lane) push(b *column.Batch) {
 		} else {
 			l.progress = operator.Progress{Until: max(l.progress.Until, last), Horizon: max(l.progress.Horizon, last)}
 		}
-		l.job.push(l.scan, rows, l.progress)
+		l.job.gather(l.scan, rows, l.progress)
 	}
 }
 
@@ -283,7 +283,7 @@ func (l *lane) release(until int64) {
 	if until != column.Forever {
 		l.progress.Horizon = max(l.progress.Horizon, until)
 	}
-	l.job.push(l.scan, nil, l.progress)
+	l.job.gather(l.scan, nil, l.progress)
 }
 
 func (l *lane) end() {

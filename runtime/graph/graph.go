@@ -40,6 +40,7 @@ type Graph struct {
 // New makes the operators of a plan. Keyed ones are shared out among the workers.
 func New(p *plan.Graph, workers int, fail func(Failure)) (*Graph, error) {
 	g := &Graph{byPlan: map[*plan.Node]*node{}, fail: fail}
+	boards := switchboards(p.Nodes)
 	for _, planned := range p.Nodes {
 		op, err := newOperator(planned)
 		if keyed, ok := op.(operator.Keyed); ok && err == nil {
@@ -49,12 +50,23 @@ func New(p *plan.Graph, workers int, fail func(Failure)) (*Graph, error) {
 			return nil, err
 		}
 		n := newNode(g, planned, op)
-		for i, input := range planned.Inputs {
-			g.Listen(input, func(rows *column.Batch, p operator.Progress) { n.receive(i, rows, p) })
-		}
 		g.nodes, g.byPlan[planned] = append(g.nodes, n), n
+		g.connect(n, boards)
 	}
 	return g, nil
+}
+
+func (g *Graph) connect(n *node, boards map[socket]*switchboard) {
+	at, value := equalityIn(n.plan)
+	board := boards[at]
+	for i, input := range n.plan.Inputs {
+		from := g.byPlan[input]
+		if from.readers++; board == nil {
+			from.receivers = append(from.receivers, func(rows *column.Batch, p operator.Progress) { n.receive(i, rows, p) })
+		} else if board.connect(n, value); len(board.lines) == 1 {
+			from.receivers = append(from.receivers, board.receive)
+		}
+	}
 }
 
 func newOperator(n *plan.Node) (operator.Operator, error) {
@@ -67,6 +79,7 @@ func newOperator(n *plan.Node) (operator.Operator, error) {
 // Listen hands a node's output to a receiver.
 func (g *Graph) Listen(n *plan.Node, receiver Receiver) {
 	g.byPlan[n].receivers = append(g.byPlan[n].receivers, receiver)
+	g.byPlan[n].readers++
 }
 
 // Start ends the nodes that nothing feeds. It is called once all receivers listen.

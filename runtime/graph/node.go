@@ -21,6 +21,9 @@ type node struct {
 	op        operator.Operator
 	mover     operator.Mover
 	receivers []Receiver
+	// readers counts those that still want its rows. A retired node has ended or has none, and runs no more.
+	readers int
+	retired bool
 	// eager nodes take their first input's open instant; immediate ones hold nothing back.
 	eager, immediate bool
 	// driven nodes end with their first input, whatever the others do.
@@ -62,7 +65,7 @@ func newNode(g *Graph, planned *plan.Node, op operator.Operator) *node {
 }
 
 func (n *node) receive(input int, rows *column.Batch, p operator.Progress) {
-	if n.op == nil {
+	if n.op == nil || n.retired {
 		return
 	}
 	n.edges[input].progress = p
@@ -133,8 +136,23 @@ func (n *node) run(in []*column.Batch, p operator.Progress) {
 	defer n.contain()
 	n.seen = p
 	n.op.Run(in, p, &n.out)
-	n.forward(n.out.Batch, n.moved())
-	n.out.Reset()
+	if n.forward(n.out.Batch, n.moved()); n.out.Len() > 0 {
+		n.out.Reset()
+	}
+	// A query without GROUP BY has a window of all rows, only to learn of the first.
+	if _, limited := n.plan.Op.(*plan.Limit); limited && n.sent.Until == column.Forever {
+		n.retire()
+	}
+}
+
+func (n *node) retire() {
+	n.retired = true
+	for _, input := range n.plan.Inputs {
+		from := n.graph.byPlan[input]
+		if from.readers--; from.readers == 0 {
+			from.retire()
+		}
+	}
 }
 
 // contain keeps an operator's panic to the queries that depend on it.

@@ -1,0 +1,98 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/function"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/operator"
+	"github.com/weir-cql/weir/runtime/state"
+)
+
+// fewestLines is the number of filters from which one lookup costs less than a comparison in each.
+const fewestLines = 8
+
+// switchboard stands before the filters that each want one value in a column of the same input. It looks each row up
+// once, and shows a filter only the rows with its value, so that a row's cost does not grow with their number.
+type switchboard struct {
+	keys *state.Keys
+	// wanted has, for each value, the rows of the batch in hand that have it.
+	wanted state.Index[[]int32]
+	lines  []line
+}
+
+type line struct {
+	filter *node
+	value  int32
+	rows   *column.Batch
+}
+
+// socket is a column of a node.
+type socket struct {
+	input  *plan.Node
+	column int
+}
+
+// equalityIn finds a column that a filter wants to equal a constant. Turning the other rows away must hide no row error.
+func equalityIn(n *plan.Node) (at socket, value *plan.Expr) {
+	filter, ok := n.Op.(*plan.Filter)
+	if !ok || function.CanFail(filter.Condition) {
+		return at, nil
+	}
+	for parts := []*plan.Expr{filter.Condition}; len(parts) > 0; parts = parts[1:] {
+		if parts[0].Function == plan.FuncAnd {
+			parts = append(parts, parts[0].Args...)
+		}
+		for i := 0; parts[0].Function == plan.FuncEqual && i < 2; i++ {
+			read, constant := parts[0].Args[i], parts[0].Args[1-i]
+			if read.Kind == plan.ColumnExpr && constant.Kind == plan.ConstantExpr && read.Type == constant.Type &&
+				slices.Contains([]lang.Kind{lang.BigInt, lang.Varchar}, read.Type.Kind) {
+				return socket{n.Inputs[0], read.Column}, constant
+			}
+		}
+	}
+	return at, nil
+}
+
+// switchboards makes one for each column that enough filters compare.
+func switchboards(nodes []*plan.Node) map[socket]*switchboard {
+	counts, boards := map[socket]int{}, map[socket]*switchboard{}
+	for _, n := range nodes {
+		if at, value := equalityIn(n); value != nil {
+			if counts[at]++; counts[at] == fewestLines {
+				boards[at] = &switchboard{keys: state.NewKeys([]int{at.column})}
+			}
+		}
+	}
+	return boards
+}
+
+func (s *switchboard) connect(filter *node, value *plan.Expr) {
+	constant, keys := column.NewBatch([]lang.Type{value.Type}), state.NewKeys([]int{0})
+	constant.AppendRow(column.Step{}, column.Enter, value.Value)
+	keys.Read(constant)
+	s.lines = append(s.lines, line{filter, s.wanted.Add(keys, 0), column.NewBatch(filter.plan.Reads[0])})
+}
+
+func (s *switchboard) receive(rows *column.Batch, p operator.Progress) {
+	for value := range s.wanted.Values {
+		s.wanted.Values[value] = s.wanted.Values[value][:0]
+	}
+	s.keys.Read(rows)
+	for row := range rows.Len() {
+		if value := s.wanted.Find(s.keys, row); value != state.None {
+			s.wanted.Values[value] = append(s.wanted.Values[value], int32(row))
+		}
+	}
+	for _, l := range s.lines {
+		if l.rows.Len() > 0 {
+			l.rows.Reset()
+		}
+		if own := s.wanted.Values[l.value]; len(own) > 0 {
+			l.rows.Gather(rows, own)
+		}
+		l.filter.receive(0, l.rows, p)
+	}
+}
