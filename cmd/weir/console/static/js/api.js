@@ -48,6 +48,9 @@ async function* parts(answer, separator) {
 // parseExactly keeps each number as it was written, since a double would lose the digits of a BIGINT or a DECIMAL.
 const parseExactly = text => JSON.parse(text, (_, value, { source }) => typeof value === "number" ? JSON.rawJSON(source) : value);
 
+// So many of a stream's latest rows come first, which gives a chart its past.
+const recentRows = 1000;
+
 const queryPath = name => `queries/${encodeURIComponent(name)}`;
 
 export const getStatus = signal => json("status", signal);
@@ -58,7 +61,7 @@ export const signOut = () => request("session", { method: "DELETE" });
 // submit applies a script and yields the frames of its answer.
 export async function* submit(script, signal) {
   let ended = false;
-  for await (const line of parts(await request("statements?format=frames", { method: "POST", body: script, signal }), "\n")) {
+  for await (const line of parts(await request("statements?format=frames&timed=true", { method: "POST", body: script, signal }), "\n")) {
     const frame = line.startsWith('{"rows":') ? parseExactly(line) : JSON.parse(line);
     if (frame.end?.problem) throw new Refused(frame.end.problem);
     ended ||= Boolean(frame.end);
@@ -78,7 +81,7 @@ export async function records(statement, signal) {
 // follow yields a query's { start }, then { rows } in whole steps, and last its { end }.
 // EventSource would hide why the server refuses, and would follow an ended query again.
 export async function* follow(name, signal) {
-  for await (const event of parts(await request(`${queryPath(name)}/follow?batch=true`, { signal }), "\n\n")) {
+  for await (const event of parts(await request(`${queryPath(name)}/follow?batch=true&timed=true&recent=${recentRows}`, { signal }), "\n\n")) {
     const field = prefix => event.split("\n").filter(line => line.startsWith(prefix)).map(line => line.slice(prefix.length).trim());
     const [type] = field("event:"), data = field("data:").filter(Boolean);
     if (type === "rows") yield { rows: data.map(parseExactly) };

@@ -47,7 +47,8 @@ export async function reloadStatus() {
 // watchStatus shows the present status, and each later one until the signal.
 export function watchStatus(show, signal) {
   changes.addEventListener("status", () => show(latest), { signal });
-  if (latest) show(latest);
+  // By then the view is in the page, and can measure itself.
+  if (latest) queueMicrotask(() => show(latest));
 }
 
 export const onLost = listener => changes.addEventListener("lost", listener);

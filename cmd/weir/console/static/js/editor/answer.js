@@ -30,7 +30,7 @@ export class Answer {
     this.#signal = signal;
   }
 
-  show({ started, shapes, rows, report, notice: text, bad_row: bad, end }) {
+  show({ started, shapes, rows, query, report, notice: text, bad_row: bad, end }) {
     if (started?.length) this.#showStarted(started);
     for (const shape of shapes ?? []) {
       const result = new Result(shape.query, this.#signal);
@@ -39,7 +39,7 @@ export class Answer {
       result.tell("good", "live");
       result.start(shape);
     }
-    for (const [query, own] of Map.groupBy(rows ?? [], row => this.#results.size > 1 ? row._query : this.#results.keys().next().value)) this.#results.get(query).add(own);
+    if (rows) this.#results.get(query).add(rows);
     if (report) this.#output.append(reportOf(report));
     if (text) this.#output.append(notice("info", text));
     if (bad && this.#badRows++ < mostBadRows) this.#output.append(notice("warn", `Bad row in ${bad.source || bad.query}, ${bad.position}: ${bad.reason}`));

@@ -21,13 +21,12 @@ export function followed(name, title, signal) {
         if (rows) result.add(rows);
         if (end?.reason === "shutdown") throw new Unreachable();
         if (end?.reason === "cut_off") {
-          missed = "The server cut this page off, since rows came faster than it took them. Some rows are missing here; the query has lost none.";
+          missed = "The server cut this page off, since rows came faster than it took them. It has skipped ahead; the query has lost nothing.";
           result.tell("warn", "cut off", missed);
         } else if (end) result.tell(stateTones[end.reason], end.reason, end.error);
       }
     } catch (error) {
       if (error instanceof Unreachable) {
-        missed = "The connection was lost for a while, and the rows of that time are missing here.";
         result.tell("bad", "reconnecting", error.message);
       } else if (error.status === 404) result.tell("plain", "dropped");
       else result.tell("bad", "stopped", error.message);
@@ -40,7 +39,7 @@ export function followed(name, title, signal) {
   }
 
   function showState() {
-    if (following) result.tell(...query?.state === "paused" ? ["warn", "paused"] : missed ? ["warn", "live, with a gap", missed] : ["good", "live"]);
+    if (following) result.tell(...query?.state === "paused" ? ["warn", "paused"] : missed ? ["warn", "live, after a gap", missed] : ["good", "live"]);
   }
 
   async function keepFollowing() {

@@ -45,6 +45,8 @@ export class History {
   // A relation's value holds until it changes. For a stream, undefined makes the chart join the points on either side.
   #advance(time) {
     if (time <= this.times.at(-1)) return;
+    // What a table has held since the beginning of time would stretch the axis over centuries.
+    if (this.times.length === 1 && this.times[0] <= 0) this.times[0] = time - 1;
     const full = this.times.push(time) > mostPoints;
     if (full) this.times.shift();
     for (const series of this.series.values()) {

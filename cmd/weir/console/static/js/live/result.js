@@ -30,6 +30,7 @@ export class Result {
   #history;
   #table;
   #charts = [];
+  #keys;
   #order;
   #timer;
   #frozen = false;
@@ -55,15 +56,15 @@ export class Result {
     setChildren(this.#message, message && notice(tone, message));
   }
 
-  // start begins with a shape. After a reconnection with the same one, the charts and a stream's rows carry on.
+  // start begins with a shape. After a reconnection a relation's charts carry on, while a stream's recent rows come again.
   start({ columns, relation = false }) {
     const indexed = columns.map((column, index) => ({ ...column, index }));
     const same = relation === this.#isRelation && JSON.stringify(indexed) === JSON.stringify(this.#columns);
     [this.#columns, this.#isRelation] = [indexed, relation];
     const labels = indexed.filter(isLabel);
-    if (relation) this.#rows = new RelationRows(labelBy(labels.length ? labels : indexed.slice(0, 1)));
-    else if (!same) this.#rows = new StreamRows();
-    if (same) this.#history.interrupt();
+    this.#rows = relation ? new RelationRows(labelBy(labels.length ? labels : indexed.slice(0, 1))) : new StreamRows();
+    if (same && relation) this.#history.interrupt();
+    else if (same) this.#chartBy(this.#keys);
     else {
       this.#order = null;
       this.#makeTable();
@@ -74,9 +75,8 @@ export class Result {
   }
 
   add(rows) {
-    const arrived = Date.now();
-    for (const row of rows) {
-      const change = { time: (row._time ? Date.parse(row._time) : arrived) / 1000, values: this.#columns.map(c => textOf(row, c)), leaves: this.#isRelation && row._op === "-" };
+    for (const { time, op, row } of rows) {
+      const change = { time: Date.parse(time) / 1000, values: this.#columns.map(c => textOf(row, c)), leaves: this.#isRelation && op === "-" };
       this.#rows.apply(change);
       this.#history.apply(change);
     }
@@ -112,7 +112,7 @@ export class Result {
     const byTitle = new Map(choices);
     const change = event => {
       this.#chartBy(byTitle.get(event.target.value));
-      if (this.#isRelation) for (const row of this.#rows.all()) this.#history.apply(row);
+      for (const row of this.#rows.all().sort((a, b) => a.time - b.time || a.key - b.key)) this.#history.apply(row);
       this.#draw();
     };
     const click = event => {
@@ -129,6 +129,7 @@ export class Result {
   #chartBy(keys) {
     const measures = this.#columns.filter(c => isNumeric(c) && !keys.includes(c)).slice(0, mostCharts);
     for (const chart of this.#charts) chart.close();
+    this.#keys = keys;
     this.#history = new History(measures.map(c => c.index), labelBy(keys), this.#isRelation);
     this.#charts = measures.map((column, i) => new Chart(column, i, this.#history, this.#isRelation));
     setChildren(this.#chartArea, this.#charts.map(chart => chart.element));
@@ -141,7 +142,8 @@ export class Result {
     const rows = this.#rows.all(), { total } = this.#rows;
     this.#table.show((this.#order ? rows.sort(this.#order) : rows).slice(0, mostShown));
     this.#waiting.hidden = total > 0;
-    this.#chartArea.hidden = this.#history.times.length === 0;
+    // Time 0 is that of input without times, whose one step makes no line.
+    this.#chartArea.hidden = !(this.#history.times.at(-1) > 0);
     if (!this.#chartArea.hidden) for (const chart of this.#charts) chart.draw();
     setText(this.#total, [
       `${this.#isRelation ? "relation" : "stream"}, ${plural(total, "row")}`,

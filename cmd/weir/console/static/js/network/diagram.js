@@ -2,17 +2,17 @@ import { html, refresh, setChildren, svg } from "../dom.js";
 import { bytes, rate } from "../format.js";
 import { lagText, lagTone } from "../query-parts.js";
 import { stateTones } from "../status.js";
-import { layOut, nodeHeight, nodeWidth } from "./layout.js";
+import { layOut } from "./layout.js";
 import { Viewport } from "./viewport.js";
 
 // A node's face is HTML, which can shorten text to fit.
 function faceOf(node) {
-  const stopped = node.state && node.state !== "running";
+  const stopped = node.query && node.idle;
   return [
     html("b", {}, node.label),
     html("small", {}, node.detail || node.kind),
     html("div", { class: "measures" },
-      stopped ? html("span", { class: "dot toned" }, node.state) : html("span", { class: "rate" }, rate(node.rate)),
+      stopped ? html("span", { class: "dot toned" }, node.query.state) : html("span", { class: "rate" }, rate(node.rate)),
       node.lag_seconds != null && !stopped && html("span", { class: lagTone(node.lag_seconds) && "toned warn" }, "lag ", lagText(node.lag_seconds)),
       node.state_bytes > 0 && html("span", { class: "held" }, bytes(node.state_bytes))),
   ];
@@ -41,28 +41,28 @@ export class Diagram {
     const byId = new Map(nodes.map(n => [n.id, n]));
     for (const node of nodes) {
       const face = this.#faces.get(node.id);
-      face.className = ["node", node.kind, node.state !== "running" && stateTones[node.state], node.idle && "idle"].filter(Boolean).join(" ");
+      face.className = ["node", node.kind, node.idle && (node.query ? stateTones[node.query.state] : "idle")].filter(Boolean).join(" ");
       face.title = [node.label, node.detail].filter(Boolean).join("\n");
       face.ariaPressed = String(node.id === selected);
       refresh(face, faceOf(node));
     }
     for (const { from, to, element } of nodes.length > 0 ? this.#edges : []) {
-      const target = byId.get(to), flowing = byId.get(from).rate > 0 && !target.idle && (target.state ?? "running") === "running";
+      const flowing = byId.get(from).rate > 0 && to.some(id => !byId.get(id).idle);
       element.classList.toggle("flowing", flowing);
-      element.classList.toggle("chosen", from === selected || to === selected);
+      element.classList.toggle("chosen", from === selected || to.includes(selected));
       element.style.strokeWidth = flowing ? Math.min(1.25 + Math.log10(1 + byId.get(from).rate) / 2, 4) : "";
     }
   }
 
   #build(nodes) {
-    const { corners, edges, size } = layOut(nodes);
+    const { boxes, packs, edges, size } = layOut(nodes, this.viewport.room);
     this.#edges = edges.map(edge => ({ ...edge, element: svg("path", { class: "edge", d: edge.path }) }));
     this.#faces = new Map(nodes.map(({ id }) => [id, html("button", {
       click: () => this.#onSelect(id),
       focus: ({ target }) => target.matches(":focus-visible") && this.viewport.reveal(target),
     })]));
-    setChildren(this.#scene, this.#edges.map(edge => edge.element),
-      nodes.map(({ id }) => svg("foreignObject", { ...corners.get(id), width: nodeWidth, height: nodeHeight }, this.#faces.get(id))));
+    setChildren(this.#scene, packs.map(box => svg("rect", { class: "pack", rx: 14, ...box })), this.#edges.map(edge => edge.element),
+      nodes.map(({ id }) => svg("foreignObject", boxes.get(id), this.#faces.get(id))));
     this.viewport.resize(size);
   }
 }

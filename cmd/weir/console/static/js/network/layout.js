@@ -1,25 +1,71 @@
-export const nodeWidth = 184;
-export const nodeHeight = 66;
+const nodeHeight = 66;
+const gap = 10;
+const arrowLength = 7;
+// More end nodes than this with the same inputs are packed into one box, which one edge leads to.
+const mostUnpacked = 6;
+// Laying out twice takes too long for more nodes.
+const mostTurned = 60;
 
-// Between two points an edge leaves and arrives level.
-const pathThrough = points => points.map(({ x, y }, i) => {
-  const from = points[i - 1], middle = from && (from.x + x) / 2;
-  return from ? `C${middle} ${from.y} ${middle} ${y} ${x} ${y}` : `M${x} ${y}`;
+// Rows flow along one axis. Downwards there is room for wider nodes.
+const rightwards = { rankdir: "LR", ranksep: 56, along: "x", length: "width", nodeWidth: 188 };
+const downwards = { rankdir: "TB", ranksep: 30, along: "y", length: "height", nodeWidth: 300 };
+
+// A block is what dagre places: one node, or a pack of them in a grid.
+function blocksOf(nodes, nodeWidth) {
+  const read = new Set(nodes.flatMap(n => n.inputs));
+  const alike = Map.groupBy(nodes, n => read.has(n.id) ? n : JSON.stringify(n.inputs.toSorted()));
+  return [...alike.values()].flatMap(group => group.length > mostUnpacked ? [group] : group.map(n => [n])).map(members => {
+    const columns = Math.max(1, Math.round(Math.sqrt(members.length / 3))), border = members.length > 1 ? gap : 0;
+    const span = (n, size) => n * (size + gap) - gap + 2 * border;
+    return { members, columns, border, width: span(columns, nodeWidth), height: span(Math.ceil(members.length / columns), nodeHeight) };
+  });
+}
+
+// Between two points an edge leaves and arrives along the flow.
+const pathThrough = (points, along) => points.map((to, i) => {
+  const from = points[i - 1], text = ({ x, y }) => `${x} ${y}`;
+  const halfway = point => text({ ...point, [along]: (from[along] + to[along]) / 2 });
+  return from ? `C${halfway(from)} ${halfway(to)} ${text(to)}` : `M${text(to)}`;
 }).join("");
 
-// layOut places nodes from left to right. It gives each one's top left corner, a path for each edge, and the size of it all.
-export function layOut(nodes) {
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 18, ranksep: 56, edgesep: 8 });
-  for (const { id } of nodes) graph.setNode(id, { width: nodeWidth, height: nodeHeight });
-  for (const { id, inputs } of nodes) for (const input of inputs) graph.setEdge(input, id, {});
+function layOutTowards({ rankdir, ranksep, along, length, nodeWidth }, nodes) {
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir, ranksep, nodesep: 16, edgesep: 8 });
+  const blocks = blocksOf(nodes, nodeWidth);
+  // dagre puts what comes later on top.
+  for (const block of blocks.toReversed()) {
+    const [{ id, inputs }] = block.members;
+    graph.setNode(id, block);
+    for (const input of inputs) graph.setEdge(input, id, {});
+  }
   dagre.layout(graph);
-  const corners = new Map(nodes.map(({ id }) => [id, { x: graph.node(id).x - nodeWidth / 2, y: graph.node(id).y - nodeHeight / 2 }]));
+
+  const boxes = new Map(), packs = [];
+  for (const { members, columns, border, x, y, width, height } of blocks) {
+    const left = x - width / 2, top = y - height / 2;
+    if (border) packs.push({ x: left, y: top, width, height });
+    members.forEach(({ id }, i) => boxes.set(id, {
+      x: left + border + i % columns * (nodeWidth + gap), y: top + border + Math.floor(i / columns) * (nodeHeight + gap), width: nodeWidth, height: nodeHeight,
+    }));
+  }
+  // An edge crosses each rank straight, from one side of its longest block to the other.
+  const ranks = Map.groupBy(blocks, block => block[along]);
+  const halfOfRank = point => Math.max(0, ...(ranks.get(point[along]) ?? []).map(block => block[length] / 2));
+  const moved = ({ x, y }, by) => ({ x, y, [along]: { x, y }[along] + by });
   const edges = graph.edges().map(edge => {
     const from = graph.node(edge.v), to = graph.node(edge.w);
-    // Every second point lies in a column of nodes, which the edge crosses level.
-    const passes = graph.edge(edge).points.slice(1, -1).filter((_, i) => i % 2).flatMap(({ x, y }) => [{ x: x - nodeWidth / 2, y }, { x: x + nodeWidth / 2, y }]);
-    return { from: edge.v, to: edge.w, path: pathThrough([{ x: from.x + nodeWidth / 2, y: from.y }, ...passes, { x: to.x - nodeWidth / 2 - 7, y: to.y }]) };
+    const passes = graph.edge(edge).points.slice(1, -1).filter(halfOfRank).flatMap(point => [moved(point, -halfOfRank(point)), moved(point, halfOfRank(point))]);
+    const points = [moved(from, from[length] / 2), moved(from, halfOfRank(from)), ...passes, moved(to, -halfOfRank(to) - arrowLength), moved(to, -to[length] / 2 - arrowLength)];
+    return { from: edge.v, to: to.members.map(n => n.id), path: pathThrough(points.filter((point, i) => point[along] !== points[i - 1]?.[along]), along) };
   });
   const { width, height } = graph.graph();
-  return { corners, edges, size: { width, height } };
+  return { boxes, packs, edges, size: { width, height } };
+}
+
+// layOut gives each node a box and each edge a path. Rows flow rightwards, unless downwards fits the room better.
+export function layOut(nodes, room) {
+  const scaleOf = ({ size }) => Math.min(room.width / size.width, room.height / size.height, 1);
+  const first = layOutTowards(rightwards, nodes);
+  if (scaleOf(first) > 0.85 || nodes.length > mostTurned) return first;
+  const second = layOutTowards(downwards, nodes);
+  return scaleOf(second) > scaleOf(first) ? second : first;
 }

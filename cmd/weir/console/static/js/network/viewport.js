@@ -22,6 +22,10 @@ export class Viewport {
     signal.addEventListener("abort", () => observer.disconnect());
   }
 
+  get room() {
+    return { width: this.#frame.clientWidth - 2 * margin, height: this.#frame.clientHeight - 2 * margin };
+  }
+
   resize(size) {
     this.#size = size;
     this.#refit?.();
@@ -29,13 +33,13 @@ export class Viewport {
 
   // fit shows everything, however small that makes it.
   fit() {
-    this.#fitAtLeast(0);
+    this.#fitAtLeast(0.01);
     this.#refit = () => this.fit();
   }
 
   // home shows as much as stays readable, from the top left.
   home() {
-    this.#fitAtLeast(0.6);
+    this.#fitAtLeast(0.5);
     this.#refit = () => this.home();
   }
 
@@ -54,9 +58,9 @@ export class Viewport {
   }
 
   #fitAtLeast(least) {
-    const { clientWidth, clientHeight } = this.#frame, { width, height } = this.#size;
-    const scale = clamp(Math.min((clientWidth - 2 * margin) / width, (clientHeight - 2 * margin) / height), Math.max(least, 0.01), 1.15);
-    this.#place(Math.max(margin, (clientWidth - width * scale) / 2), Math.max(margin, (clientHeight - height * scale) / 2), scale);
+    const { room } = this, { width, height } = this.#size;
+    const scale = clamp(Math.min(room.width / width, room.height / height), least, 1.1);
+    this.#place(margin + Math.max(0, room.width - width * scale) / 2, margin + Math.max(0, room.height - height * scale) / 2, scale);
   }
 
   #pan(dx, dy) {

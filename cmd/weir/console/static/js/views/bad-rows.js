@@ -1,11 +1,12 @@
 import { html, refresh } from "../dom.js";
-import { count, none, plural } from "../format.js";
+import { count, moment, none, plural } from "../format.js";
 import { watchStatus } from "../status.js";
 import { Table } from "../table.js";
 import { card, emptyState, heading } from "../widgets.js";
 
 export function badRowsView(signal) {
   const table = new Table("Bad rows", [
+    { title: "Found (UTC)", class: "tight", cell: row => moment(row.time) },
     { title: "Source", cell: row => [html("b", {}, row.source || none), html("small", {}, row.position)] },
     { title: "Query", cell: row => row.query || none },
     { title: "Reason", class: "wide", cell: row => row.reason },
