@@ -20,7 +20,8 @@ import (
 
 // Access is what a Restricted request may reach, beside the catalog, the embedded broker and the sample streams.
 type Access struct {
-	// Folders have the files that it may read and write. Its relative paths start in the first. The state folder is never among them.
+	// Folders have the files that it may read and write. Its relative paths start in the first, unless its script's folder is within one.
+	// The state folder is never among them.
 	Folders []string
 	// Hosts are the brokers, registries and webhooks that it may name, each as host or host:port.
 	Hosts []string
@@ -255,7 +256,8 @@ func (e *Engine) parseWith(request Request, own func(string) (string, bool)) ([]
 		}
 		return own(name)
 	}}
-	if request.Restricted {
+	if parser.supplied = request.Included; request.Restricted {
+		request.Scripts, parser.supplied = e.placeRestricted(request.Scripts), e.placeRestricted(request.Included)
 		parser.admit = func(include *lang.Include, folder string) error {
 			if len(usedParameters(include.Source(), request.Parameters)) < len(parametersIn(include.Source())) {
 				return deny(include.Path, errOwnParameter)
@@ -263,13 +265,8 @@ func (e *Engine) parseWith(request Request, own func(string) (string, bool)) ([]
 			return deny(include.Path, e.admitPath(include.Path.Text, folder))
 		}
 	}
-	for _, script := range request.Scripts {
-		if folders := e.config.Access.Folders; request.Restricted {
-			script.Folder = absolute("", cmp.Or(append(slices.Clone(folders), ".")...))
-		}
-		if err := parser.parse(script, nil); err != nil {
-			return nil, err
-		}
+	if err := parser.parseAll(request.Scripts); err != nil {
+		return nil, err
 	}
 	return parser.statements, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +17,8 @@ type Output struct {
 	Printer Printer
 	Report  func(*Report) error
 	Notify  func(message string)
+	// Applied is called once the scripts have been accepted, before any row, with the queries that the catalog has got.
+	Applied func([]QueryInfo)
 }
 
 // Run does with scripts what weir run does, and returns the number of bad rows; ExitStatus gives the status.
@@ -41,6 +44,9 @@ func (e *Engine) Run(ctx context.Context, request Request, out Output) (badRows 
 	if err != nil {
 		return 0, err
 	}
+	if request.Keep && (request.Ensure || !slices.ContainsFunc(statements, Statement.advances)) {
+		return 0, p.runInCatalog(ctx, request)
+	}
 	s := p.sessionApart()
 	compiled, apart := p.compileApart(ctx, s, statements)
 	if !apart {
@@ -55,7 +61,17 @@ func (e *Engine) Run(ctx context.Context, request Request, out Output) (badRows 
 	if err != nil {
 		return 0, err
 	}
+	if request.Keep {
+		p.tell("this script moves time, so it runs apart on a clock of its own, and nothing of it is kept")
+	}
+	p.applied(nil)
 	return 0, compiled.Run(ctx, execution, p.report)
+}
+
+func (p *printing) applied(queries []QueryInfo) {
+	if p.Applied != nil {
+		p.Applied(queries)
+	}
 }
 
 // count adds to the queries that run apart.
@@ -159,10 +175,22 @@ func (p *printing) runInCatalog(ctx context.Context, request Request) error {
 	for _, report := range answer.Reports {
 		err = errors.Join(err, p.report(report))
 	}
-	if err != nil || !slices.ContainsFunc(answer.Queries, p.hasOwnInput) {
+	if err != nil {
 		return err
 	}
-	return p.print(ctx, answer.Queries)
+	p.applied(answer.Queries)
+	var printed []QueryInfo
+	for _, info := range answer.Queries {
+		if request.Keep && !info.Bare {
+			p.abandon([]QueryInfo{info})
+		} else {
+			printed = append(printed, info)
+		}
+	}
+	if !slices.ContainsFunc(printed, p.hasOwnInput) {
+		return nil
+	}
+	return p.print(ctx, printed)
 }
 
 // hasOwnInput reports whether weir run would wait for a query, or its caller is its only reader.
@@ -174,7 +202,14 @@ func (p *printing) hasOwnInput(info QueryInfo) bool {
 // print passes on the rows of some queries until all have ended, or ctx has.
 func (p *printing) print(stopped context.Context, queries []QueryInfo) (err error) {
 	var shapes []contract.Shape
-	for _, info := range queries {
+	bare := 0
+	for i := range queries {
+		info := &queries[i]
+		if info.Bare {
+			// A script numbers its own, whatever others the engine has had.
+			bare++
+			info.Shape.Query = "q" + strconv.Itoa(bare)
+		}
 		if info.Destination == "" {
 			shapes = append(shapes, info.Shape)
 		}
@@ -191,13 +226,17 @@ func (p *printing) print(stopped context.Context, queries []QueryInfo) (err erro
 	var following sync.WaitGroup
 	var writing sync.Mutex
 	for _, info := range queries {
-		f, shape := p.claim(info.Ticket), slices.IndexFunc(shapes, func(s contract.Shape) bool { return s.Query == info.Name })
+		f, shape := p.claim(info.Ticket), slices.IndexFunc(shapes, func(s contract.Shape) bool { return s.Query == info.Shape.Query })
 		following.Go(func() {
 			told := int64(0)
 			err := f.Each(ctx, func(c *Chunk) error {
 				if c.BadRow != nil {
 					told++
-					p.badRow(*c.BadRow)
+					bad := *c.BadRow
+					if bad.Query == info.Name && info.Bare {
+						bad.Query = info.Shape.Query
+					}
+					p.badRow(bad)
 				}
 				if c.Rows.Len() == 0 {
 					return nil

@@ -119,6 +119,13 @@ func (c *change) compile(statements []Statement) error {
 	} else if at >= 0 || c.request.Virtual && !c.request.Restricted {
 		c.session.clock.makeVirtual()
 	}
+	if c.request.Prune {
+		drops, err := c.pruning(statements)
+		if err != nil {
+			return err
+		}
+		statements = slices.Concat(drops, statements)
+	}
 	for _, statement := range statements {
 		if c.request.Ensure && c.has(statement) {
 			continue
@@ -365,7 +372,7 @@ func (c *change) define(statement Statement, outcome Outcome, record *stored) er
 
 func (c *change) add(statement Statement, planned *Query, record *stored, pipe *feed) {
 	q := &query{Query: planned, planned: planned.Node, statement: statement, record: record, script: record.Script, job: record.Job, pipe: pipe,
-		state: Running, trace: c.request.Trace}
+		state: Running, trace: c.request.Trace, recording: c.request.recording}
 	created, prints := statement.Statement.(*lang.CreateQuery)
 	for !prints && record.Name == "" {
 		// Its address would be a name that is hard to type, and that another may have.

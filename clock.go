@@ -42,14 +42,6 @@ func (c *clock) advanceTo(time int64) {
 	c.time = time
 }
 
-// now returns the time that a stream without times of its own has reached.
-func (c *clock) now() int64 {
-	if virtual := c.virtualTime(); virtual != column.Dawn {
-		return virtual
-	}
-	return time.Now().UnixNano()
-}
-
 // stamp returns the time of one statement's rows. On the machine's clock each statement is an instant of its own.
 func (c *clock) stamp() int64 {
 	if virtual := c.virtualTime(); virtual != column.Dawn {

@@ -142,7 +142,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	// Standard input belongs to the program, so the address '-' has no rows.
 	options.Stdin, err = os.Open(os.DevNull)
 	e.session = NewSession(options)
-	e.session.planner.Live, e.session.connectors.host = true, e
+	e.session.connectors.host = e
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, e.Close())

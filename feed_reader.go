@@ -31,9 +31,6 @@ func (v *feedView) Traits() contract.Traits {
 
 func (v *feedView) Infer(context.Context) ([]lang.Column, error) { return v.feed.source.Columns, nil }
 
-// Closed returns a view that ends after the rows so far.
-func (v *feedView) Closed() contract.Source { return &feedView{feed: v.feed, run: v.run, ends: true} }
-
 // For implements engine.Tenanted.
 func (v *feedView) For(names []string) (contract.Source, func(mark []byte)) {
 	cohort := *v
@@ -112,10 +109,10 @@ func (r *feedReader) planClock() {
 				r.watched = append(r.watched, f)
 			}
 		}
-		if allOwn = allOwn && own && !foreign && !clocked; planner.Stateless(&q.Output) {
+		if allOwn = allOwn && own && !foreign && !clocked; planner.Stateless(&plan.Output{Node: q.drawn}) {
 			continue
 		}
-		reach, shortest := reachOf(q.Node)
+		reach, shortest := reachOf(q.drawn)
 		if r.linger = max(r.linger, reach); foreign || own || slices.ContainsFunc(q.sources, liveAddress) {
 			r.linger, shortest = endlessly, 0
 		}
@@ -148,8 +145,6 @@ func reachOf(root *plan.Node) (reach time.Duration, shortest int64) {
 		case *plan.Tumble:
 			// A day of a calendar may be longer.
 			length, every = op.Length, op.Length
-		case *plan.Hop:
-			length, every = op.Length, op.Slide
 		case *plan.Session:
 			length = op.Gap
 		case *plan.Pace:

@@ -155,7 +155,12 @@ func (r *run) prepare() (err error) {
 	s, printer := e.session.derived(r), Printer{Trace: first.trace, BadRow: r.badRow}
 	if first.bare {
 		s.options.Browse, s.options.State = true, nil
-		job, err := s.NewPassingJob(printer, first.Query)
+		var job *Job
+		if first.recording != nil {
+			job, err = first.recording.prepare(s, printer, first)
+		} else {
+			job, err = s.NewPassingJob(printer, first.Query)
+		}
 		r.execution = &Execution{Job: job, run: job.Run}
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
-	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/engine"
 )
@@ -20,12 +19,8 @@ import (
 // Job is some queries that run together, reading each source once.
 type Job = engine.Job
 
-const (
-	// workersPerShard reflects that decoding and encoding take several times the work of the operators.
-	workersPerShard = 4
-	// keptErrors bounds the bad rows that an interactive session keeps for SELECT * FROM errors.
-	keptErrors = 100_000
-)
+// workersPerShard reflects that decoding and encoding take several times the work of the operators.
+const workersPerShard = 4
 
 // NewJob prepares queries to run in this process alone. It connects to nothing, but takes the state folder until the job has run.
 func (s *Session) NewJob(printer Printer, queries ...*Query) (*Job, error) {
@@ -60,8 +55,8 @@ func (s *Session) NewPassingJob(printer Printer, q *Query) (*Job, error) {
 func settled(sources map[*plan.Source]contract.Source) map[*plan.Source]contract.Source {
 	closed := maps.Clone(sources)
 	for source, from := range sources {
-		if feed, ok := from.(interface{ Closed() contract.Source }); ok && (source.Table || source.Kind == plan.ErrorSource) {
-			closed[source] = feed.Closed()
+		if feed, ok := from.(*feedView); ok && (source.Table || source.Kind == plan.ErrorSource) {
+			closed[source] = &feedView{feed: feed.feed, run: feed.run, ends: true}
 		} else if !from.Traits().Finite {
 			return sources
 		}
@@ -128,7 +123,7 @@ func (s *Session) jobConfig(printer Printer, outputs []*plan.Output) engine.Conf
 		Workers: s.options.Workers, Shards: (s.options.Workers + workersPerShard - 1) / workersPerShard,
 		LastInstant: s.clock.virtualTime(), Notify: s.options.Notify,
 		BadRow: func(bad BadRow) {
-			if s.badRow(bad); printer.BadRow != nil {
+			if s.options.BadRow(bad); printer.BadRow != nil {
 				printer.BadRow(bad)
 			}
 		},
@@ -187,8 +182,6 @@ func (s *Session) ownSource(source *plan.Source, how reading) (contract.Source, 
 		return s.connectors.sources[source], nil
 	case source.Kind == plan.FeedSource:
 		return s.feed(source), nil
-	case source.Kind == plan.ErrorSource && s.errors != nil:
-		return s.errors, nil
 	}
 	return nil, nil
 }
@@ -244,16 +237,4 @@ func (s *Session) brokerKey(output *plan.Output, endpoint *plan.Endpoint, output
 		key += fmt.Sprint(" ", alike)
 	}
 	return key
-}
-
-func (s *Session) badRow(bad BadRow) {
-	s.options.BadRow(bad)
-	if s.errors == nil {
-		return
-	}
-	s.errorMutex.Lock()
-	defer s.errorMutex.Unlock()
-	if s.errorCount++; s.errorCount <= keptErrors && bad.Source != "errors" {
-		s.errors.Add(column.Step{Time: s.clock.now()}, column.Dawn, lang.Span{}, engine.ErrorValues(bad))
-	}
 }

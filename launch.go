@@ -201,6 +201,13 @@ func (c *change) commit() error {
 		q.hub.reopen()
 	}
 	c.publish(c.next, func() {
+		for _, q := range c.dropped {
+			if q.Destination != nil {
+				// Its caller may ask how much it has written.
+				q.unread = true
+				c.keepOver(q)
+			}
+		}
 		for _, q := range c.next {
 			if q.Paused != nil && q.state == Running {
 				q.state = Paused
@@ -232,6 +239,11 @@ func (e *Engine) publish(queries []*query, also func()) {
 
 // keptOver is how many of the queries that are over WHY still knows.
 const keptOver = 20
+
+func (e *Engine) keepOver(queries ...*query) {
+	e.over = append(e.over, queries...)
+	e.over = slices.Delete(e.over, 0, max(len(e.over)-keptOver, 0))
+}
 
 // tidySoon tidies once it is the engine's turn.
 func (e *Engine) tidySoon() {
@@ -298,7 +310,7 @@ func (e *Engine) retire() {
 		q.letGo()
 	}
 	if over != nil {
-		e.publish(staying, func() { e.over = append(e.over, over...); e.over = slices.Clone(e.over[max(len(e.over)-keptOver, 0):]) })
+		e.publish(staying, func() { e.keepOver(over...) })
 	}
 	if ended {
 		e.save()

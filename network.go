@@ -272,6 +272,8 @@ const (
 	// recentBadRows is how many a Status has, and shownRaw how many bytes of each.
 	recentBadRows = 100
 	shownRaw      = 2000
+	// keptErrors is how many a new query over errors still gets.
+	keptErrors = 100_000
 )
 
 // badRows feeds the stream of errors. Those that come together are written together.
@@ -289,7 +291,7 @@ type badRows struct {
 
 func newBadRows(e *Engine, in *intake) *badRows {
 	source := &plan.Source{Name: "errors", Kind: plan.ErrorSource, Columns: plan.ErrorColumns(), TimeColumn: plan.NoColumn}
-	b := &badRows{engine: e, feed: in.newFeed(errorsFeed, source, keptErrors/10)}
+	b := &badRows{engine: e, feed: in.newFeed(errorsFeed, source, keptErrors)}
 	b.feed.open()
 	return b
 }

@@ -43,6 +43,8 @@ type query struct {
 	// pipe is the feed that it adds to, if any.
 	pipe *feed
 	hub  *hub
+	// recording is set if it is run to make a test.
+	recording *Recording
 
 	// The engine's mutex guards the rest. It is its run's output of a number.
 	state  QueryState

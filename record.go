@@ -26,11 +26,17 @@ type Recording struct {
 	*Job
 	// Full is closed when the job should be stopped.
 	Full chan struct{}
+	// Parameters are the engine's, which a replay needs too.
+	Parameters func(name string) (string, bool)
 
-	statement Statement
-	tapes     []*tape
-	output    *column.Batch
-	rows      int
+	// name is what the test calls the query, and done is closed when the job has ended.
+	name        string
+	done        <-chan struct{}
+	definitions Definitions
+	statement   Statement
+	tapes       []*tape
+	output      *column.Batch
+	rows        int
 }
 
 // tape is the rows of one source, with the times that they were given.
@@ -43,13 +49,41 @@ type tape struct {
 	rows  *column.Batch
 }
 
-// NewRecording prepares a query, which the statement made, to run once more.
-func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (*Recording, error) {
-	if q.Destination != nil {
-		return nil, errors.New("only a query that prints can be recorded; record the SELECT alone")
+// Record runs a query once more, given by its name or as a SELECT, as a bare query that keeps its input and output.
+// The recording ends with that query's follower.
+func (e *Engine) Record(ctx context.Context, query string, how Following) (*Recording, QueryInfo, error) {
+	r, script := &Recording{Full: make(chan struct{}), Parameters: e.config.Parameters}, Script{Name: "input", Text: query}
+	request := Request{Attach: &how, recording: r}
+	if q, err := e.find(query); err == nil && q.Destination != nil {
+		return nil, QueryInfo{}, errors.New("only a query that prints can be recorded; record the SELECT alone")
+	} else if err == nil {
+		r.name, request.Parameters = q.Name, q.record.Parameters
+		script.Text, script.Folder = q.statement.Statement.(*lang.CreateQuery).Query.Source(), q.statement.Folder
 	}
-	graph := s.finish(printer, s.outputsOf([]*Query{q}))
-	r := &Recording{Full: make(chan struct{}), statement: statement, output: column.NewBatch(graph.Outputs[0].Node.Types())}
+	request.Scripts = []Script{script}
+	statements, err := e.parse(request)
+	if err != nil {
+		return nil, QueryInfo{}, err
+	} else if len(statements) != 1 || !isBare(statements[0].Statement) {
+		return nil, QueryInfo{}, errors.New("a recording takes the name of a query, or one SELECT")
+	}
+	answer, err := e.Do(ctx, request)
+	if err != nil {
+		return nil, QueryInfo{}, err
+	}
+	return r, answer.Queries[0], nil
+}
+
+func isBare(statement lang.Statement) bool {
+	created, ok := statement.(*lang.CreateQuery)
+	return ok && created.Name.Text == ""
+}
+
+// prepare makes the recording's job.
+func (r *Recording) prepare(s *Session, printer Printer, q *query) (*Job, error) {
+	graph := s.finish(printer, s.outputsOf([]*Query{q.Query}))
+	r.name, r.done, r.definitions = cmp.Or(r.name, q.Name), s.run.done, Definitions{slices.Clone(s.run.group.engine.definitions.list)}
+	r.statement, r.output = q.statement, column.NewBatch(graph.Outputs[0].Node.Types())
 	for _, n := range graph.Nodes {
 		scan, ok := n.Op.(*plan.Scan)
 		switch {
@@ -76,7 +110,7 @@ func (s *Session) NewRecording(printer Printer, q *Query, statement Statement) (
 		})
 	}
 	r.Listen(graph.Outputs[0].Node, func(rows *column.Batch) { r.output.AppendRange(rows, 0, rows.Len()) })
-	return r, nil
+	return r.Job, nil
 }
 
 // newTape has the scan read all columns, so that the test outlasts edits of the query.
@@ -101,9 +135,11 @@ func (r *Recording) until() int64 {
 	return column.Forever
 }
 
-// Trace returns what the query gave in the instants that it completed. The job has ended.
+// Trace returns what the query gave in the instants that it completed. It waits for the job's end.
 func (r *Recording) Trace() (string, error) {
-	output := r.Plan().Outputs[0]
+	<-r.done
+	output := new(*r.Plan().Outputs[0])
+	output.Name = r.name
 	var picks []int32
 	for row, step := range r.output.Steps {
 		if step.Time < r.until() {
@@ -119,8 +155,10 @@ func (r *Recording) Trace() (string, error) {
 	return trace.String(), err
 }
 
-// Script returns a test that feeds the query its input by INSERT, and how many rows that is. The job has ended.
-func (r *Recording) Script(definitions *Definitions) (script string, rows int, err error) {
+// Script returns a test that feeds the query its input by INSERT, and how many rows that is. It waits for the job's end.
+func (r *Recording) Script() (script string, rows int, err error) {
+	<-r.done
+	definitions := &r.definitions
 	var head strings.Builder
 	query := r.statement.Statement.(*lang.CreateQuery).Query
 	needed := definitions.neededBy(query.Source())
@@ -151,7 +189,7 @@ func (r *Recording) Script(definitions *Definitions) (script string, rows int, e
 		}
 		head.WriteString(texts[i] + ";\n")
 	}
-	name := lang.QuoteName(r.Plan().Outputs[0].Name)
+	name := lang.QuoteName(r.name)
 	fmt.Fprintf(&head, "CREATE QUERY %s AS %s;\n\n", name, queryText)
 	script = lang.Redact(head.String()) + inserts[1]
 	if until := r.until(); until != column.Forever && rows > 0 {

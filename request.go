@@ -13,6 +13,8 @@ import (
 // Request is scripts, which run as one.
 type Request struct {
 	Scripts []Script `json:"scripts"`
+	// Included, as Bundle makes it, stands in for the file of each INCLUDE in turn.
+	Included []Script `json:"included,omitempty"`
 	// Parameters gives the value of ${name}, ahead of the engine's own. They are stored with the statements that use them.
 	Parameters map[string]string `json:"parameters,omitempty"`
 	// Restricted holds the statements to the engine's Access. A server sets it, whatever its client says.
@@ -22,12 +24,19 @@ type Request struct {
 	// Ensure passes over the statements that the catalog has word for word, and those that fill their tables and
 	// streams with VALUES. It is for a script that is run at every start.
 	Ensure bool `json:"ensure,omitempty"`
+	// Prune, with Ensure, first drops what an edit has changed, and the queries that the script no longer has.
+	// It takes every stored statement that was not Restricted to be that script's.
+	Prune bool `json:"-"`
+	// Keep makes Run apply the scripts to the catalog, unless they need a clock of their own, and print only their bare queries.
+	Keep bool `json:"-"`
 	// Attach, if set, follows each new query from its first row; see QueryInfo.Ticket.
 	Attach *Following `json:"attach,omitempty"`
 	// Trace asks for whole instants, and for finite input in order of time.
 	Trace bool `json:"trace,omitempty"`
 	// Virtual moves to the virtual clock, as an AT among the statements does.
 	Virtual bool `json:"virtual,omitempty"`
+
+	recording *Recording
 }
 
 // Answer is what a request has left.

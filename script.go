@@ -42,10 +42,8 @@ const maxIncludes = 1000
 // time, the session is on the virtual clock from here on.
 func (s *Session) Parse(scripts ...Script) ([]Statement, error) {
 	parser := scriptParser{parameters: s.options.Parameters}
-	for _, script := range scripts {
-		if err := parser.parse(script, nil); err != nil {
-			return nil, err
-		}
+	if err := parser.parseAll(scripts); err != nil {
+		return nil, err
 	}
 	s.noteClock(parser.statements)
 	return parser.statements, nil
@@ -66,6 +64,8 @@ type scriptParser struct {
 	parameters func(string) (string, bool)
 	statements []Statement
 	includes   int
+	// supplied are taken in turn in place of files, and included are the files that have been read.
+	supplied, included []Script
 	// admit, if set, may refuse an INCLUDE.
 	admit func(include *lang.Include, folder string) error
 }
@@ -91,6 +91,11 @@ func (p *scriptParser) parse(script Script, including []string) error {
 }
 
 func (p *scriptParser) include(include *lang.Include, folder string, including []string) error {
+	if p.includes++; p.includes > maxIncludes {
+		return lang.ErrorAt(include.Path, "the script includes more than %d files", maxIncludes)
+	} else if p.includes <= len(p.supplied) {
+		return p.parse(p.supplied[p.includes-1], including)
+	}
 	if p.admit != nil {
 		if err := p.admit(include, folder); err != nil {
 			return err
@@ -103,13 +108,11 @@ func (p *scriptParser) include(include *lang.Include, folder string, including [
 	if slices.Contains(including, absolute("", path)) {
 		return lang.ErrorAt(include.Path, "%s includes itself", path)
 	}
-	if p.includes++; p.includes > maxIncludes {
-		return lang.ErrorAt(include.Path, "the script includes more than %d files", maxIncludes)
-	}
 	script, err := ReadScript(path)
 	if err != nil {
 		return lang.ErrorAt(include.Path, "%v", err)
 	}
+	p.included = append(p.included, script)
 	return p.parse(script, including)
 }
 

@@ -172,3 +172,6 @@ func (s *secrets) scrubRow(bad BadRow) BadRow {
 	bad.Source, bad.Position, bad.Reason = s.scrub(bad.Source), s.scrub(bad.Position), s.scrub(bad.Reason)
 	return bad
 }
+
+// ParameterNames lists each ${name} of a script's text.
+func ParameterNames(text string) []string { return slices.Sorted(maps.Keys(parametersIn(text))) }

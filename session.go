@@ -6,7 +6,6 @@ import (
 	"os"
 	goruntime "runtime"
 	"slices"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -28,10 +27,6 @@ type Session struct {
 	clock      *clock
 	moment     planner.Moment
 	feeds      map[*plan.Source]*engine.Feed
-	// errors has, in an interactive session, the bad rows of all its jobs.
-	errors     *engine.Feed
-	errorMutex sync.Mutex
-	errorCount int
 	// In an engine, stage takes the rows of an INSERT, and run is the job that the session prepares.
 	stage func(source *plan.Source, rows *column.Batch, at lang.Span)
 	run   *run
@@ -59,11 +54,8 @@ func NewSession(options Options) *Session {
 	}
 	s := &Session{options: options, connectors: newConnectors(options), clock: newClock(), feeds: map[*plan.Source]*engine.Feed{}}
 	s.planner, s.moment = planner.New(s.connectors, options.Mode == Offline), planner.Moment{Statement: 1, Instant: 1}
-	if options.Mode == Offline {
+	if s.planner.Live = options.Mode == Interactive; options.Mode == Offline {
 		s.clock.makeVirtual()
-	}
-	if options.Mode == Interactive {
-		s.errors = engine.NewFeed(plan.ErrorColumns(), s.clock.now, true)
 	}
 	return s
 }
@@ -90,9 +82,6 @@ type Outcome struct {
 func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outcome, err error) {
 	s.connectors.ctx = ctx
 	s.moment.Folder, s.moment.Time = statement.Folder, s.clock.afterInserts()
-	if s.options.Mode == Interactive && !s.planner.Live {
-		s.planner.ForgetAddresses()
-	}
 	if outcome.Errand = s.errandOf(statement.Statement); outcome.Errand != nil {
 		return outcome, nil
 	}
@@ -207,11 +196,7 @@ func madeOf(row planner.Row) (parts []string) {
 
 func (s *Session) feed(source *plan.Source) *engine.Feed {
 	if s.feeds[source] == nil {
-		reached, open := s.clock.virtualTime, s.options.Mode == Interactive
-		if open && source.TimeColumn == plan.NoColumn {
-			reached = s.clock.now
-		}
-		s.feeds[source] = engine.NewFeed(source.Columns, reached, open)
+		s.feeds[source] = engine.NewFeed(source.Columns, s.clock.virtualTime)
 		if s.options.State != nil && s.options.State.Stepwise {
 			s.feeds[source].PieceRows = 1
 		}

@@ -1,6 +1,7 @@
-// Package weir runs continuous queries, written in CQL or EQL, over files and Kafka topics.
+// Package weir runs continuous queries, written in CQL or EQL, over files, brokers and a program's own events.
 //
-// Run compiles scripts and runs them to their end. A Session does the same a statement at a time.
+// Open starts an Engine, whose queries come and go while events are sent to it. Run compiles scripts and runs them to their end,
+// and a Session does the same a statement at a time.
 package weir
 
 import (
@@ -34,7 +35,7 @@ type Mode uint8
 const (
 	// Batch runs a script, whose INSERT statements end with it.
 	Batch Mode = iota
-	// Interactive keeps the streams that INSERT feeds open, so that running queries see later statements.
+	// Interactive is an Engine's, whose running queries see later statements.
 	Interactive
 	// Offline contacts no broker and writes no file. INSERT feeds the streams on brokers, time is
 	// virtual, and what would go to an address is printed under that address.

@@ -202,7 +202,8 @@ func (p *Planner) Mark() (rollBack func()) {
 	return func() {
 		*p = before
 		for e, feed := range feeds {
-			if e.feed = feed; e.inlet != nil {
+			// Running queries may be looking at the nodes that have not changed.
+			if e.feed = feed; e.inlet != nil && len(e.inlet.Inputs) != len(inputs[e.inlet]) {
 				e.inlet.Inputs = inputs[e.inlet]
 			}
 		}

@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
@@ -16,7 +14,7 @@ import (
 	"github.com/weir-cql/weir/runtime/graph"
 )
 
-// Feed is the source that INSERT adds to. It keeps all its rows, and every reader gets them from the first.
+// Feed is the source that a script's INSERT adds to before it runs. Every reader gets its rows from the first.
 type Feed struct {
 	// PieceRows, if set, is the most rows in a piece.
 	PieceRows int
@@ -24,54 +22,36 @@ type Feed struct {
 	columns []lang.Column
 	// clock gives the time that the feed has reached, which is not before any time that it gave earlier.
 	clock func() int64
-	open  bool
-
-	mutex sync.Mutex
 	rows  *column.Batch
 	// clocks has the clock's time as each row was inserted, and places its statement's.
 	clocks []int64
 	places []lang.Span
-	// changed is closed, and replaced, when there is news.
-	changed chan struct{}
 }
 
-// NewFeed makes an empty feed. An open one waits for more rows where a closed one ends.
-func NewFeed(columns []lang.Column, clock func() int64, open bool) *Feed {
+// NewFeed makes an empty feed.
+func NewFeed(columns []lang.Column, clock func() int64) *Feed {
 	types := make([]lang.Type, len(columns))
 	for i, c := range columns {
 		types[i] = c.Type
 	}
-	return &Feed{columns: columns, clock: clock, open: open, rows: column.NewBatch(types), changed: make(chan struct{})}
+	return &Feed{columns: columns, clock: clock, rows: column.NewBatch(types)}
 }
 
 func unit() *Feed {
-	f := NewFeed(nil, func() int64 { return 0 }, false)
+	f := NewFeed(nil, func() int64 { return 0 })
 	f.Add(column.Step{}, 0, lang.Span{}, nil)
 	return f
 }
 
 // Add inserts a row.
 func (f *Feed) Add(step column.Step, clock int64, place lang.Span, values []lang.Value) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
 	f.rows.AppendRow(step, column.Enter, values...)
 	f.clocks, f.places = append(f.clocks, clock), append(f.places, place)
-	if f.open {
-		close(f.changed)
-		f.changed = make(chan struct{})
-	}
-}
-
-// Closed returns a feed that ends after the rows that this one has now.
-func (f *Feed) Closed() contract.Source {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	return &Feed{columns: f.columns, clock: f.clock, rows: f.rows.Clone(), clocks: f.clocks, places: f.places}
 }
 
 // Traits implements contract.Source.
 func (f *Feed) Traits() contract.Traits {
-	return contract.Traits{Finite: !f.open, Timed: true, Repeatable: true, Resumable: true}
+	return contract.Traits{Finite: true, Timed: true, Repeatable: true, Resumable: true}
 }
 
 // Infer implements contract.Source.
@@ -95,30 +75,16 @@ type feedReader struct {
 
 func (r *feedReader) Close() error { return nil }
 
-func (r *feedReader) Next(ctx context.Context) (contract.Piece, error) {
-	r.mutex.Lock()
-	drained, changed := r.started && r.next == r.rows.Len(), r.changed
-	r.mutex.Unlock()
-	if drained && !r.open {
+func (r *feedReader) Next(context.Context) (contract.Piece, error) {
+	if r.started && r.next == r.rows.Len() {
 		return contract.Piece{}, io.EOF
-	}
-	if drained {
-		select {
-		case <-changed:
-		case <-time.After(heartbeat):
-		case <-ctx.Done():
-			return contract.Piece{}, ctx.Err()
-		}
 	}
 	r.started = true
 	return r.piece(), nil
 }
 
 func (r *feedReader) piece() contract.Piece {
-	// The clock is read first, so that no row inserted before that time can be missed.
 	now := r.clock()
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
 	from, to := r.next, min(r.next+cmp.Or(r.PieceRows, defaultBatchRows), r.rows.Len())
 	r.next = to
 	piece := contract.Piece{Mark: func() []byte { return binary.AppendUvarint(nil, uint64(to)) }}

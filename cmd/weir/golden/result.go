@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/weir-cql/weir/cmd/weir/display"
 )
 
@@ -40,8 +38,11 @@ func failure(err error) Result {
 // longestDifference is a few screens; beyond that, a golden file is better updated and looked at in Git.
 const longestDifference = 200
 
-func difference(path, want, got string) string {
-	lines := strings.Split(strings.TrimSuffix(udiff.Unified(path, "trace", want, got), "\n"), "\n")
+func shortened(difference string) string {
+	if difference == "" {
+		return ""
+	}
+	lines := strings.Split(strings.TrimSuffix(difference, "\n"), "\n")
 	if more := len(lines) - longestDifference; more > 0 {
 		lines = append(lines[:longestDifference], fmt.Sprintf("... and %s", display.Count(int64(more), "more line")))
 	}

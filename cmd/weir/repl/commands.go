@@ -110,20 +110,21 @@ func (r *REPL) setTiming(argument string) error {
 
 // chosen returns the task of a name or, without one, the newest that fits.
 func (r *REPL) chosen(name string, fits func(*task) bool) (*task, error) {
-	if t := r.taskNamed(name); t != nil {
-		return t, nil
-	} else if name != "" {
+	if name = strings.Trim(name, "`"); name != "" {
+		if t := r.taskOf(name); t != nil {
+			return t, nil
+		}
 		return nil, fmt.Errorf("there is no query `%s`; %s", name, cmp.Or(lang.DidYouMean(name, r.queryNames("")), "SHOW QUERIES; lists them"))
 	}
 	for _, t := range slices.Backward(r.tasks) {
-		if fits(t) {
+		if fits(t) && (t.running() || !t.dropped) {
 			return t, nil
 		}
 	}
 	return nil, errors.New("there is no query yet; start one with CREATE QUERY name AS SELECT ...;")
 }
 
-func prints(t *task) bool { return t.query.Destination == nil }
+func prints(t *task) bool { return !t.sends() }
 
 // isStatement tells a query's text from its name.
 func isStatement(argument string) bool { return len(lang.Tokens(argument)) > 1 }
@@ -148,9 +149,9 @@ func (r *REPL) show(argument string, how viewing, fits func(*task) bool) error {
 	if err == nil && t.forgotten && !prints(t) {
 		return fmt.Errorf("%s is over", t.query.Name)
 	} else if err == nil && t.forgotten {
-		t, err = r.apply(t.statement)
+		return r.runScript(t.script, how)
 	} else if err == nil && !t.running() {
-		t.results.rewind(t.final.RowsOut)
+		t.results.rewind(t.status().Progress.RowsOut)
 	}
 	if err == nil {
 		r.watch(t, how)

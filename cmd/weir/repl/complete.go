@@ -86,9 +86,19 @@ func (r *REPL) words(word, previous, statement string) []string {
 	case "WHY", "QUERY":
 		return r.queryNames("")
 	case "SHOW":
-		return inCaseOf(word, []string{"STREAMS", "TABLES", "VIEWS", "QUERIES", "FUNCTIONS", "TOPICS"})
+		return inCaseOf(word, []string{"STREAMS", "TABLES", "VIEWS", "QUERIES", "FUNCTIONS", "TOPICS", "SUBSCRIPTIONS", "PENDING", "FAULTS", "CLUSTER"})
+	case "PENDING", "SUBSCRIPTION":
+		return r.firstCells("SHOW SUBSCRIPTIONS")
+	case "FAULT":
+		return r.firstCells("SHOW FAULTS")
+	case "PAUSE", "RESUME":
+		return inCaseOf(word, []string{"QUERY"})
+	case "RETRY", "ABORT":
+		return inCaseOf(word, []string{"FAULT", "ALL FAULTS"})
+	case "DROP":
+		return inCaseOf(word, []string{"STREAM", "TABLE", "VIEW", "QUERY", "FUNCTION", "SUBSCRIPTION"})
 	case "", ";":
-		return inCaseOf(word, strings.Fields("ADVANCE AT CREATE DELETE DESCRIBE DROP EXPLAIN INCLUDE INSERT ISTREAM DSTREAM RSTREAM SELECT SHOW UPDATE WHY WITH"))
+		return inCaseOf(word, strings.Fields("ABORT ADVANCE AT CREATE DELETE DESCRIBE DROP EXPLAIN INCLUDE INSERT ISTREAM DSTREAM RSTREAM PAUSE RESUME RETRY SELECT SHOW UPDATE WHY WITH"))
 	}
 	candidates := r.columns(statement)
 	if word == "" || previous == "." {
@@ -123,7 +133,7 @@ func inCaseOf(word string, keywords []string) []string {
 }
 
 func (r *REPL) names(kinds ...string) (names []string) {
-	for _, name := range r.session.Names() {
+	for _, name := range r.catalog() {
 		if slices.Contains(kinds, name.Kind) {
 			names = append(names, lang.QuoteName(name.Name))
 		}
@@ -132,15 +142,40 @@ func (r *REPL) names(kinds ...string) (names []string) {
 }
 
 func (r *REPL) queryNames(string) (names []string) {
+	for _, entry := range r.catalog() {
+		if entry.Kind == "QUERY" {
+			names = append(names, entry.Name)
+		}
+	}
 	for _, t := range r.tasks {
-		names = append(names, t.query.Name)
+		if t.forgotten {
+			names = append(names, t.query.Name)
+		}
 	}
 	return names
 }
 
+// catalog is empty if it cannot be had soon.
+func (r *REPL) catalog() []weir.Entry {
+	ctx, stop := context.WithTimeout(r.ctx, lookupWait)
+	defer stop()
+	entries, _ := r.backend.Catalog(ctx)
+	return entries
+}
+
+// firstCells lists what a SHOW has in its first column.
+func (r *REPL) firstCells(statement string) (cells []string) {
+	if answer := r.lookUp(statement, false); answer != nil {
+		for _, row := range answer.Reports[0].Rows {
+			cells = append(cells, row[0])
+		}
+	}
+	return slices.DeleteFunc(cells, func(cell string) bool { return cell == "" })
+}
+
 // columns lists those of the sources that a statement names or, before its FROM is written, of all that are known.
 func (r *REPL) columns(statement string) (names []string) {
-	var named, all []lang.Column
+	var named, all []weir.Column
 	words, previous := map[string]bool{}, ""
 	for _, t := range lang.Tokens(statement) {
 		text := strings.ToLower(statement[t.Start:t.End])
@@ -149,7 +184,7 @@ func (r *REPL) columns(statement string) (names []string) {
 		}
 		words[strings.Trim(text, "`")], previous = true, text
 	}
-	for _, name := range r.session.Names() {
+	for _, name := range r.catalog() {
 		if words[strings.ToLower(name.Name)] && name.Kind != "QUERY" {
 			named = append(named, name.Columns...)
 		} else if name.Name != "errors" && name.Kind != "QUERY" {
@@ -169,33 +204,38 @@ func (r *REPL) columns(statement string) (names []string) {
 }
 
 // columnsAt infers the columns of a quoted address, once.
-func (r *REPL) columnsAt(quoted string) []lang.Column {
+func (r *REPL) columnsAt(quoted string) []weir.Column {
 	if _, known := r.known[quoted]; !known {
 		r.known[quoted] = nil
-		if compiled := r.lookUp("SELECT * FROM " + quoted); compiled != nil {
-			r.known[quoted] = compiled.Queries[0].Node.Columns
+		if answer := r.lookUp("SELECT * FROM "+quoted, true); answer != nil {
+			r.known[quoted] = answer.Queries[0].Columns
 		}
 	}
 	return r.known[quoted]
 }
 
-// lookUp compiles a statement apart from the session. It returns nil if that fails or takes long.
-func (r *REPL) lookUp(statement string) *weir.Compiled {
+// lookUp runs or only checks a statement. It returns nil if that fails or takes long.
+func (r *REPL) lookUp(statement string, check bool) *weir.Answer {
 	ctx, stop := context.WithTimeout(r.ctx, lookupWait)
 	defer stop()
-	compiled, _ := weir.NewSession(weir.Options{Parameters: r.options.Parameters, Stdin: r.options.Stdin}).Compile(ctx, weir.Script{Text: statement})
-	return compiled
+	request := r.request(typed(statement))
+	request.Check = check
+	if answer, err := r.backend.Do(ctx, request); err == nil && len(answer.Reports)+len(answer.Queries) > 0 {
+		return answer
+	}
+	return nil
 }
 
 // addresses lists what may follow an opening quote. A whole address gets its closing quote.
 func (r *REPL) addresses(typed, quote, after string) []string {
-	candidates := append(r.files(typed), "demo://payments", "demo://ticks", "kafka://")
+	candidates := []string{"demo://payments", "demo://ticks", "kafka://", "amqp://", "topic://", "queue://"}
+	if _, local := r.backend.(Local); local {
+		candidates = append(r.files(typed), candidates...)
+	}
 	if rest, ok := strings.CutPrefix(typed, "kafka://"); ok && strings.Contains(rest, "/") {
 		cluster := typed[:strings.LastIndex(typed, "/")]
-		if compiled := r.lookUp("SHOW TOPICS FROM " + lang.QuoteString(cluster)); compiled != nil {
-			for _, row := range compiled.Reports[0].Rows {
-				candidates = append(candidates, cluster+"/"+row[0])
-			}
+		for _, topic := range r.firstCells("SHOW TOPICS FROM " + lang.QuoteString(cluster)) {
+			candidates = append(candidates, cluster+"/"+topic)
 		}
 	}
 	for i, candidate := range candidates {

@@ -13,50 +13,54 @@ import (
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
-	"github.com/weir-cql/weir/lang"
 )
 
 // REPL is one session at a terminal. All of it runs on one goroutine, apart from its tasks.
 type REPL struct {
-	ctx      context.Context
-	quit     context.CancelFunc
-	options  weir.Options
-	session  *weir.Session
-	terminal *terminal
-	keyboard *keyboard
-	editor   *editor
-	history  history
+	ctx     context.Context
+	quit    context.CancelFunc
+	backend Backend
+	// parameters go with every request.
+	parameters Parameters
+	terminal   *terminal
+	keyboard   *keyboard
+	editor     *editor
+	history    history
 
 	format string
 	timing bool
 	// tasks are the queries that run or that can still be asked about, oldest first.
 	tasks []*task
-	// senders counts the INSERTs into addresses, to name them.
-	senders     int
-	definitions weir.Definitions
 	// lastText is what was last typed and run, with its line breaks.
 	lastText string
 	// known has the columns of the addresses that have been read, by their quoted text.
-	known map[string][]lang.Column
+	known map[string][]weir.Column
 	// warned says that the last input was a request to leave, which running queries put off.
 	warned bool
 }
 
-// Run reads statements from the terminal on standard input, until the user leaves.
-func Run(options weir.Options, format string) (err error) {
-	r := &REPL{terminal: newTerminal(), format: format, history: history{path: historyPath()}, known: map[string][]lang.Column{}}
+// Parameters gives the value of ${name}.
+type Parameters func(name string) (value string, ok bool)
+
+// Connect returns a session's backend, and what ends its use. Notices go to notify, and what is written to '-' to stdout.
+type Connect func(ctx context.Context, notify func(string), stdout io.Writer) (backend Backend, leave func() error, err error)
+
+// Run reads statements from the terminal on standard input, until the user leaves. The parameters, which
+// may be nil, are sent along with the statements that name them.
+func Run(connect Connect, parameters Parameters, format string) (err error) {
+	r := &REPL{terminal: newTerminal(), parameters: parameters, format: format, history: history{path: historyPath()}, known: map[string][]weir.Column{}}
 	r.ctx, r.quit = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer r.quit()
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	r.keyboard = newKeyboard(r.terminal.input, interrupts)
 
-	// The keys belong to the REPL, so the address '-' has no rows.
-	if options.Stdin, err = os.Open(os.DevNull); err != nil {
+	backend, leave, err := connect(r.ctx, r.terminal.warn, r.terminal.results)
+	if err != nil {
 		return err
 	}
-	options.Mode, options.Stdout, options.Notify = weir.Interactive, r.terminal.results, r.terminal.warn
-	r.options, r.session = options, weir.NewSession(options)
+	r.backend = backend
+	defer func() { err = errors.Join(err, leave()) }()
 	if r.editor, err = newEditor(r.ctx, r.terminal, r.keyboard); err != nil {
 		return err
 	}
@@ -69,7 +73,9 @@ func Run(options weir.Options, format string) (err error) {
 		_ = r.terminal.leaveRaw()
 		signal.Stop(interrupts)
 		r.quit()
-		err = errors.Join(err, options.Stdin.Close(), r.stopAll())
+		for _, t := range r.tasks {
+			<-t.done
+		}
 	}()
 	r.terminal.note(`Statements end with a semicolon. \help explains more, and Ctrl-D leaves.` + "\nTry: SELECT * FROM 'demo://payments';")
 	r.keepHistory(r.history.load())
@@ -106,8 +112,9 @@ func bareWord(line string) string { return strings.ToLower(strings.Trim(line, " 
 
 // leave asks twice if that would stop a query that writes somewhere.
 func (r *REPL) leave(warned bool) {
-	sending := slices.IndexFunc(r.tasks, func(t *task) bool { return t.running() && t.query.Destination != nil })
-	if sending < 0 || warned {
+	_, local := r.backend.(Local)
+	sending := slices.IndexFunc(r.tasks, func(t *task) bool { return t.running() && t.sends() })
+	if sending < 0 || warned || !local {
 		r.quit()
 		return
 	}
@@ -164,16 +171,6 @@ func (r *REPL) keepHistory(err error) {
 		r.history.path = ""
 	}
 	r.editor.recall(r.history.entries)
-}
-
-// stopAll waits until what the queries have sent is safe.
-func (r *REPL) stopAll() (err error) {
-	for _, t := range slices.DeleteFunc(r.tasks, func(t *task) bool { return !t.running() }) {
-		t.stop()
-		<-t.done
-		err = errors.Join(err, t.err)
-	}
-	return err
 }
 
 func (r *REPL) printReport(report *weir.Report) error {

@@ -2,8 +2,6 @@ package repl
 
 import (
 	"context"
-	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +9,7 @@ import (
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/contract"
 )
 
 func compile(t *testing.T, text string) *weir.Compiled {
@@ -35,39 +34,12 @@ func TestOneLiners(t *testing.T) {
 	}
 }
 
-func TestRelationIsTheSumOfItsChanges(t *testing.T) {
-	q := compile(t, "CREATE STREAM s (n BIGINT); SELECT n FROM s [ROWS 9] ORDER BY n DESC").Queries[0]
-	r, held, random := newRelation(q), map[int64]int{}, rand.New(rand.NewPCG(1, 2))
-	for range 40 {
-		changes := column.NewBatch(q.Node.Types())
-		for range 500 {
-			n, sign := random.Int64N(50), column.Enter
-			if held[n] > 0 && random.IntN(3) > 0 {
-				sign = column.Leave
-			}
-			held[n] += int(sign)
-			changes.AppendRow(column.Step{}, sign, lang.Value{Int: n})
-		}
-		r.apply(changes)
-		var want []int64
-		for _, n := range slices.Backward(slices.Sorted(maps.Keys(held))) {
-			want = append(want, slices.Repeat([]int64{n}, held[n])...)
-		}
-		if got := r.first(r.size).Columns[0].Ints; !slices.Equal(got, want) {
-			t.Fatalf("got %v, want %v", got, want)
-		}
-	}
-	if r.rows.Len() > 2*mostUnseen {
-		t.Errorf("%d rows are kept for a relation of %d", r.rows.Len(), r.size)
-	}
-}
-
 func TestUnwatchedRowsAreCountedAsSkipped(t *testing.T) {
-	q := compile(t, "CREATE STREAM s (n BIGINT); SELECT n FROM s").Queries[0]
+	q := weir.QueryInfo{Shape: contract.Shape{Columns: []lang.Column{{Name: "n", Type: lang.BigInt.Type()}}}}
 	const total = 10 * keptRows
 	r := newResults(t.Context(), q, "table", true)
 	for n := range int64(total) {
-		row := column.NewBatch(q.Node.Types())
+		row := r.empty()
 		row.AppendRow(column.Step{}, column.Enter, lang.Value{Int: n})
 		r.add(row)
 	}
@@ -82,5 +54,19 @@ func TestPasteLosesItsControlCharacters(t *testing.T) {
 	want := []key{{text: "a\tb", literal: true, pasted: true}, {text: keyEnter, pasted: true}, {text: "c", literal: true, pasted: true}}
 	if err != nil || !slices.Equal(keys, want) {
 		t.Errorf("got %v, %v", keys, err)
+	}
+}
+
+func TestPiecesKeepTheirPlaces(t *testing.T) {
+	const script = "CREATE STREAM s (n INT);\nINSERT INTO s VALUES (1); SELECT 'é;'; INSERT INTO 'x' VALUES (1);;\n-- done\nAT 5 DROP QUERY q"
+	var got []string
+	pieces, advances := piecesOf(script)
+	for _, p := range pieces {
+		got = append(got, p.script(typed(script), 0, len(p)).Text)
+	}
+	want := []string{"CREATE STREAM s (n INT);\nINSERT INTO s VALUES (1);", "\n" + strings.Repeat(" ", 26) + "SELECT 'é;';",
+		"\n" + strings.Repeat(" ", 39) + "INSERT INTO 'x' VALUES (1);", "\n\n\nAT 5 DROP QUERY q"}
+	if !slices.Equal(got, want) || !advances {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

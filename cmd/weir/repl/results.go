@@ -6,20 +6,21 @@ import (
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/connectors/codec"
+	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
 const (
 	// keptRows is how many of its latest rows a query keeps, for a later view or a chart.
-	keptRows = 1000
+	keptRows = weir.KeptRows
 	// page is how many rows are printed between two looks at the keyboard.
 	page = 256
 	// mostUnseen is how far a query may be ahead of its view.
 	mostUnseen = 4 * keptRows
 )
 
-// results is the destination of one query. While it is held, the query waits for its view and no
+// results is what has come of one query. While it is held, the query waits for its view and no
 // row is skipped; otherwise only the latest rows are kept.
 type results struct {
 	// ctx is the query's.
@@ -37,45 +38,45 @@ type results struct {
 	next    int
 	skipped int64
 	// relation is nil for rows that scroll.
-	relation *relation
+	relation *weir.Relation
+	info     weir.QueryInfo
 }
 
-func newResults(ctx context.Context, q *weir.Query, format string, inPlace bool) *results {
-	r := &results{ctx: ctx, trace: format == codec.Trace, ready: make(chan struct{}, 1), latest: column.NewBatch(q.Node.Types()),
-		shape: contract.Shape{Query: q.Name, Columns: q.Node.Columns, Bundles: q.Bundles, Changes: q.Changes, Ordered: q.Ordered}}
+func newResults(ctx context.Context, q weir.QueryInfo, format string, inPlace bool) *results {
+	r := &results{ctx: ctx, trace: format == codec.Trace, ready: make(chan struct{}, 1), shape: q.Shape, info: q}
+	r.latest = r.empty()
 	r.taken = sync.NewCond(&r.mutex)
 	context.AfterFunc(ctx, func() { r.hold(false) })
-	if q.Changes && inPlace && format == codec.Table && q.Destination == nil {
-		r.relation = newRelation(q)
+	if q.Shape.Changes && inPlace && format == codec.Table && q.Destination == "" {
+		r.relation = weir.NewRelation(q)
 	}
 	return r
 }
 
-// Open implements contract.Destination.
-func (r *results) Open(context.Context, []contract.Shape, contract.Notify) (contract.Sink, error) {
-	return r, nil
+func (r *results) empty() *column.Batch {
+	var types []lang.Type
+	for _, c := range r.shape.Columns {
+		types = append(types, c.Type)
+	}
+	return column.NewBatch(types)
 }
 
-// Close implements contract.Sink.
-func (r *results) Close(context.Context) error { return nil }
-
-// Encode implements contract.Sink.
-func (r *results) Encode(parts []contract.Part) contract.Delivery {
-	rows := column.NewBatch(parts[0].Batch.Types())
-	for _, part := range parts {
-		rows.AppendRange(part.Batch, 0, part.Batch.Len())
-	}
-	return func(context.Context) error {
-		// A view sees whole steps, unless one is so large that Ctrl-C would wait for it.
-		for from, to := 0, 0; from < rows.Len() && r.ctx.Err() == nil; from = to {
-			if to = min(from+mostUnseen, rows.Len()); r.trace {
-				to = rows.StepEnd(to - 1)
-			} else {
-				to = new(column.Batch).View(rows, 0, min(to+mostUnseen, rows.Len())).StepEnd(to - 1)
-			}
-			r.add(new(column.Batch).View(rows, from, to))
+func (r *results) receive(c *weir.Chunk) {
+	if c.Snapshot {
+		r.mutex.Lock()
+		if r.relation != nil {
+			r.relation = weir.NewRelation(r.info)
 		}
-		return nil
+		r.mutex.Unlock()
+	}
+	// A view sees whole steps, unless one is so large that Ctrl-C would wait for it.
+	for rows, from, to := c.Rows, 0, 0; from < rows.Len() && r.ctx.Err() == nil; from = to {
+		if to = min(from+mostUnseen, rows.Len()); r.trace {
+			to = rows.StepEnd(to - 1)
+		} else {
+			to = new(column.Batch).View(rows, 0, min(to+mostUnseen, rows.Len())).StepEnd(to - 1)
+		}
+		r.add(new(column.Batch).View(rows, from, to))
 	}
 }
 
@@ -86,7 +87,7 @@ func (r *results) add(rows *column.Batch) {
 		r.taken.Wait()
 	}
 	if r.relation != nil {
-		r.relation.apply(rows)
+		r.relation.Apply(rows)
 	}
 	r.latest.AppendRange(rows, 0, rows.Len())
 	unwanted := r.latest.Len() - keptRows
@@ -161,7 +162,7 @@ func (r *results) table(most int) (rows *column.Batch, size int) {
 	if r.relation == nil {
 		return nil, 0
 	}
-	return r.relation.first(most), r.relation.size
+	return r.relation.First(most), r.relation.Len()
 }
 
 // discard frees the rows of a query that is over.

@@ -1,6 +1,7 @@
 package repl
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
-	"github.com/weir-cql/weir/cmd/weir/golden"
 	"github.com/weir-cql/weir/lang"
 )
 
@@ -49,8 +49,10 @@ func canonical(script string) string {
 
 func (r *REPL) save(argument string) error {
 	path := scriptPath(argument)
-	script := r.definitions.Script(filepath.Dir(path))
-	if script == "" {
+	script, err := r.backend.Script(r.ctx, filepath.Dir(path))
+	if err != nil {
+		return err
+	} else if script == "" {
 		return errors.New("nothing has been defined yet; a query is saved once it has a name, as in CREATE QUERY q AS SELECT ...;")
 	}
 	if err := r.mayWrite(path); err != nil {
@@ -69,23 +71,31 @@ func (r *REPL) save(argument string) error {
 
 // record runs a query afresh, and writes what went in and came out as a test.
 func (r *REPL) record(argument string) error {
+	local, ok := r.backend.(Local)
+	if !ok {
+		return errors.New(`\record needs the query's input, which a server does not give out; run weir without --connect`)
+	}
 	file, query := firstWord(argument)
+	if !isStatement(query) {
+		t, err := r.chosen(query, prints)
+		if err != nil {
+			return err
+		}
+		query = t.query.Name
+	}
 	path := scriptPath(file)
-	statement, q, err := r.toRecord(query)
-	if err == nil {
-		err = r.mayWrite(path, golden.Path(path))
-	}
-	if err != nil {
+	if err := r.mayWrite(path, weir.GoldenPath(path)); err != nil {
 		return err
 	}
-	t := r.newTask(statement, q)
-	recording, err := r.session.NewRecording(t.printer(), q, statement)
-	if err != nil {
-		t.cancel()
+	var recording *weir.Recording
+	var info weir.QueryInfo
+	if err := r.patiently(func(ctx context.Context) (err error) {
+		recording, info, err = local.Record(ctx, query, weir.Following{Wait: true})
+		return err
+	}); err != nil {
 		return err
 	}
-	t.attend(true)
-	r.launch(t, recording.Job)
+	t := r.follow(info)
 	r.watch(t, viewing{full: recording.Full})
 	if <-t.done; t.err != nil {
 		return errors.New("nothing was written")
@@ -93,29 +103,9 @@ func (r *REPL) record(argument string) error {
 	return r.writeTest(path, recording)
 }
 
-func (r *REPL) toRecord(argument string) (weir.Statement, *weir.Query, error) {
-	if !isStatement(argument) {
-		t, err := r.chosen(argument, prints)
-		if err != nil {
-			return weir.Statement{}, nil, err
-		}
-		return t.statement, t.query, nil
-	}
-	statements, err := r.session.Parse(typed(argument))
-	if err != nil {
-		return weir.Statement{}, nil, err
-	}
-	if created, ok := statements[0].Statement.(*lang.CreateQuery); !ok || created.Name.Text != "" || len(statements) > 1 {
-		return weir.Statement{}, nil, errors.New(`\record takes the name of a query, or one SELECT`)
-	}
-	outcome, err := r.applyPatiently(statements[0])
-	r.session.Forget(outcome.Started)
-	return statements[0], outcome.Started, err
-}
-
 // writeTest makes the golden file from a replay, and checks that against what the query gave live.
 func (r *REPL) writeTest(path string, recording *weir.Recording) error {
-	script, rows, err := recording.Script(&r.definitions)
+	script, rows, err := recording.Script()
 	if err != nil {
 		return err
 	}
@@ -125,18 +115,18 @@ func (r *REPL) writeTest(path string, recording *weir.Recording) error {
 	}
 	r.terminal.SetFooter(display.Line{Text: "Replaying the recording…", Colour: display.Dim})
 	badRows := display.BadRows{Say: func(string) {}}
-	replayed, replaying := golden.Trace(r.ctx, weir.Options{Parameters: r.options.Parameters, BadRow: badRows.Add}, weir.Script{Name: path, Text: script})
+	replayed, replaying := weir.Trace(r.ctx, weir.Options{Parameters: recording.Parameters, BadRow: badRows.Add}, weir.Script{Name: path, Text: script})
 	if r.terminal.SetFooter(); badRows.Count() > 0 {
 		script = "-- status: 3\n" + script
 	}
 	if replaying != nil {
 		replayed = live
 	}
-	if err := errors.Join(os.WriteFile(path, []byte(script), 0o666), os.WriteFile(golden.Path(path), []byte(replayed), 0o666)); err != nil {
+	if err := errors.Join(os.WriteFile(path, []byte(script), 0o666), os.WriteFile(weir.GoldenPath(path), []byte(replayed), 0o666)); err != nil {
 		return err
 	}
 	r.terminal.note(fmt.Sprintf("Wrote %s with %s in, and %s with %d out.\nReplay them with: weir test %s",
-		path, display.Count(int64(rows), "row"), golden.Path(path), strings.Count(replayed, "\n"), path))
+		path, display.Count(int64(rows), "row"), weir.GoldenPath(path), strings.Count(replayed, "\n"), path))
 	if replaying != nil {
 		r.terminal.warn("The script needs mending before it passes:")
 	} else if !slices.Equal(slices.Sorted(strings.Lines(live)), slices.Sorted(strings.Lines(replayed))) {

@@ -2,43 +2,55 @@ package repl
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
+	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/lang"
 )
 
-// keptTasks is how many bare queries that are over WHY still knows.
+// keptTasks is how many bare queries that are over can be run again by name.
 const keptTasks = 20
 
 // runScript applies statements up to the first that fails. A finite query is shown in its turn. A
 // live one would hold up the rest, so it starts unseen, and the last of them is shown at the end.
-func (r *REPL) runScript(script weir.Script, how viewing) error {
-	statements, err := r.session.Parse(script)
+func (r *REPL) runScript(script weir.Script, how viewing) (err error) {
+	pieces, advances := piecesOf(script.Text)
 	var live *task
-	for i := 0; err == nil && i < len(statements); i++ {
+	for i := 0; err == nil && i < len(pieces); i++ {
 		began := time.Now()
-		var t *task
-		switch t, err = r.apply(statements[i]); {
-		case t == nil || t.named:
-		case t.live:
-			r.sendBack(live)
-			live = t
-		case r.watch(t, how) == left && i+1 < len(statements):
-			r.terminal.note(fmt.Sprintf("Skipped %s.", display.Count(int64(len(statements)-i-1), "more statement")))
-			r.sendBack(live)
-			return nil
+		var started []*task
+		started, err = r.apply(script, pieces[i], advances)
+		for at, t := range started {
+			switch {
+			case t.named:
+				r.sendBack(t)
+			case t.live:
+				r.sendBack(live)
+				live = t
+			case r.watch(t, how) == left && (i+1 < len(pieces) || at+1 < len(started)):
+				if skipped := len(slices.Concat(pieces[i+1:]...)); skipped > 0 {
+					r.terminal.note(fmt.Sprintf("Skipped %s.", display.Count(int64(skipped), "more statement")))
+				}
+				for _, t := range append(started[at+1:], live) {
+					r.sendBack(t)
+				}
+				return nil
+			}
 		}
-		if r.timing && err == nil && (t == nil || t.named || !t.live) {
+		if r.timing && err == nil && !slices.Contains(started, live) {
 			r.sayTime(began)
 		}
 	}
-	if err != nil || live == nil || live.stopped.Load() {
+	if live != nil && len(pieces) > 1 && r.taskOf(live.query.Name) != live {
+		live = nil
+	}
+	if err != nil || live == nil {
 		r.sendBack(live)
 		return err
 	}
@@ -65,44 +77,63 @@ func (r *REPL) sendBack(t *task) {
 	r.terminal.note(fmt.Sprintf(`%s runs in the background. \watch %s shows it, and DROP QUERY %s; stops it.`, name, name, name))
 }
 
-// apply carries out a statement, and returns the task that it has started, if any.
-func (r *REPL) apply(statement weir.Statement) (*task, error) {
-	switch ast := statement.Statement.(type) {
-	case *lang.Why:
-		if t := r.taskNamed(ast.Name.Text); t != nil {
-			return nil, r.printReport(t.why().Report())
-		}
-	case *lang.Show:
-		if ast.What == "QUERIES" {
-			return nil, r.printReport(r.showQueries())
+func (r *REPL) request(script weir.Script) weir.Request {
+	request := weir.Request{Scripts: []weir.Script{script}, Parameters: map[string]string{}}
+	for _, name := range weir.ParameterNames(script.Text) {
+		if r.parameters == nil {
+			break
+		} else if value, given := r.parameters(name); given {
+			request.Parameters[name] = value
 		}
 	}
-	outcome, err := r.applyPatiently(statement)
-	if err != nil {
-		return nil, err
-	}
-	r.definitions.Add(statement, outcome)
-	if i := slices.IndexFunc(r.tasks, func(t *task) bool { return t.query == outcome.Dropped }); i >= 0 {
-		r.halt(r.tasks[i])
-		r.tasks = slices.Delete(r.tasks, i, i+1)
-	}
-	switch {
-	case outcome.Report != nil:
-		return nil, r.printReport(outcome.Report)
-	case outcome.Started != nil:
-		return r.start(statement, outcome.Started)
-	}
-	return nil, nil
+	return request
 }
 
-// applyPatiently lets Ctrl-C end a statement that looks at a large file or waits for a broker.
-func (r *REPL) applyPatiently(statement weir.Statement) (outcome weir.Outcome, err error) {
+// apply carries out a piece of a script, and returns the tasks that it has started. If that fails, it does so for the statements before the fault.
+func (r *REPL) apply(whole weir.Script, p piece, advances bool) (started []*task, err error) {
+	script := p.script(whole, 0, len(p))
+	request := r.request(script)
+	request.Attach, request.Trace, request.Virtual = &weir.Following{Wait: true}, r.format == codec.Trace, advances
+	var answer *weir.Answer
+	err = r.patiently(func(ctx context.Context) (err error) {
+		answer, err = r.backend.Do(ctx, request)
+		return err
+	})
+	if half := len(p) / 2; answer == nil && half > 0 && !errors.Is(err, errInterrupted) {
+		if started, err = r.apply(whole, p[:half], advances); err != nil {
+			return started, err
+		}
+		more, err := r.apply(whole, p[half:], advances)
+		return append(started, more...), err
+	} else if answer == nil {
+		return nil, err
+	}
+	for _, notice := range answer.Notices {
+		r.terminal.warn(notice)
+	}
+	for _, report := range answer.Reports {
+		err = errors.Join(err, r.printReport(report))
+	}
+	for _, q := range answer.Queries {
+		if err == nil {
+			t := r.follow(q)
+			if t.script = script; len(p) > 1 || len(answer.Queries) > 1 {
+				t.script.Text = q.Statement
+			}
+			started = append(started, t)
+		}
+	}
+	return started, err
+}
+
+// patiently lets Ctrl-C end a statement that looks at a large file or waits for a broker.
+func (r *REPL) patiently(do func(context.Context) error) (err error) {
 	ctx, stop := context.WithCancel(r.ctx)
 	defer stop()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		outcome, err = r.session.Apply(ctx, statement)
+		err = do(ctx)
 	}()
 	began, frames := time.Now(), time.NewTicker(display.Frame)
 	defer frames.Stop()
@@ -114,12 +145,12 @@ func (r *REPL) applyPatiently(statement weir.Statement) (outcome weir.Outcome, e
 			if err != nil && ctx.Err() != nil {
 				err = errInterrupted
 			}
-			return outcome, err
+			return err
 		case <-frames.C:
 			if ctx.Err() == nil {
 				reads = r.keyboard.await()
 			}
-			r.terminal.SetFooter(display.Line{Colour: display.Dim, Text: display.Looking(r.session, began) + "  Ctrl-C stops"})
+			r.terminal.SetFooter(display.Line{Colour: display.Dim, Text: r.waiting(began) + "  Ctrl-C stops"})
 		case keys, open := <-reads:
 			if reads = nil; !open || r.keyboard.typeAhead(keys) {
 				stop()
@@ -130,48 +161,22 @@ func (r *REPL) applyPatiently(statement weir.Statement) (outcome weir.Outcome, e
 	}
 }
 
-func (r *REPL) start(statement weir.Statement, q *weir.Query) (*task, error) {
-	created, prints := statement.Statement.(*lang.CreateQuery)
-	if !prints {
-		// Its address would be a name that is hard to type, and that another may have.
-		r.senders++
-		q.Name = "insert" + strconv.Itoa(r.senders)
-	}
-	t := r.newTask(statement, q)
-	t.named = prints && created.Name.Text != ""
-	var job *weir.Job
-	var err error
-	if t.named {
-		job, err = r.session.NewJob(t.printer(), q)
-	} else {
-		job, err = r.session.NewPassingJob(t.printer(), q)
-	}
-	if err != nil {
-		r.forget(t)
-		return nil, err
-	}
-	for _, s := range job.Sources() {
-		if address := s.Source.Endpoint.Address; address != "" && s.Source.Inferred {
-			r.known[lang.QuoteString(address)] = s.Source.Columns
+func (r *REPL) waiting(began time.Time) string {
+	if local, ok := r.backend.(Local); ok {
+		if address, part := local.Inferring(); address != "" {
+			return fmt.Sprintf("Inferring the columns of %s… %d%%", display.Harmless(address), int(part*100))
 		}
 	}
-	r.tasks = append(r.tasks, t)
-	if t.attend(!t.named); t.named {
-		r.sendBack(t)
-	}
-	r.launch(t, job)
-	return t, nil
+	return "Waiting… " + display.Span(time.Since(began))
 }
 
-// forget takes a bare query that is over out of the catalog, and lets go of its rows.
+// forget lets go of the rows of a bare query that is over.
 func (r *REPL) forget(t *task) {
-	r.session.Forget(t.query)
-	r.definitions.Forget(t.query)
 	t.results.discard()
 	t.forgotten = true
 	kept := 0
 	for i, old := range slices.Backward(r.tasks) {
-		if old.forgotten && !old.running() {
+		if !old.running() && (old.forgotten || old.dropped) {
 			if kept++; kept > keptTasks {
 				r.tasks = slices.Delete(r.tasks, i, i+1)
 			}
@@ -179,23 +184,21 @@ func (r *REPL) forget(t *task) {
 	}
 }
 
-// taskNamed returns the newest task of a name, or nil.
-func (r *REPL) taskNamed(name string) *task {
+// taskOf returns the task of a query, or nil. It starts to follow one that was made elsewhere, or has been resumed after a failure.
+func (r *REPL) taskOf(name string) *task {
+	status, err := r.backend.Query(r.ctx, name)
 	for _, t := range slices.Backward(r.tasks) {
-		if strings.EqualFold(t.query.Name, strings.Trim(name, "`")) {
+		if !strings.EqualFold(t.query.Name, name) {
+			continue
+		} else if t.running() && err == nil || !t.running() && !t.dropped && (t.query.Bare || status.State == weir.Ended || status.State == weir.Failed) {
 			return t
 		}
+		break
 	}
-	return nil
-}
-
-func (r *REPL) showQueries() *weir.Report {
-	report := &weir.Report{Columns: []string{"name", "state", "in", "out", "bad", "statement"}}
-	for _, t := range r.tasks {
-		if p, number := t.progress(), func(n int64) string { return strconv.FormatInt(n, 10) }; !t.forgotten {
-			report.Rows = append(report.Rows, []string{t.query.Name, t.state(), number(p.RowsIn), number(p.RowsOut), number(p.BadRows),
-				strings.Join(oneLiners(t.text()), " ")})
-		}
+	if err != nil || status.Bare {
+		return nil
 	}
-	return report
+	t := r.follow(status.QueryInfo)
+	t.named = true
+	return t
 }

@@ -2,7 +2,9 @@ package repl
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -11,54 +13,73 @@ import (
 	"github.com/weir-cql/weir/lang"
 )
 
-// task is a query that runs on goroutines of its own.
+// task follows a query, on a goroutine of its own.
 type task struct {
-	statement weir.Statement
-	query     *weir.Query
-	results   *results
-	badRows   display.BadRows
-	began     time.Time
-	// A named task outlives its view, and a forgotten one has left the catalog.
+	repl  *REPL
+	query weir.QueryInfo
+	// script runs a bare query again.
+	script  weir.Script
+	results *results
+	badRows display.BadRows
+	began   time.Time
+	// A named task outlives its view, and a forgotten one has let go of its rows.
 	named, live, forgotten bool
 
-	ctx    context.Context
 	cancel context.CancelFunc
-	// job is nil once the task is over, which frees its state.
-	job atomic.Pointer[weir.Job]
 	// An attended task has a view to tell of its end, and told says that someone has.
 	attended, stopped, told atomic.Bool
 
+	// last is the status as last known, which a dropped query no longer has.
+	mutex sync.Mutex
+	last  weir.QueryStatus
+
 	// done is closed once the fields below are set.
-	done      chan struct{}
-	err       error
-	diagnosis weir.Diagnosis
-	final     weir.Progress
+	done    chan struct{}
+	err     error
+	dropped bool
 }
 
-func (r *REPL) newTask(statement weir.Statement, q *weir.Query) *task {
-	t := &task{statement: statement, query: q, began: time.Now(), done: make(chan struct{}), badRows: display.BadRows{Say: r.terminal.warn}}
-	t.ctx, t.cancel = context.WithCancel(r.ctx)
-	t.results = newResults(t.ctx, q, r.format, r.terminal.inPlace())
+// follow makes a task, which waits for a view until it is sent to the background.
+func (r *REPL) follow(q weir.QueryInfo) *task {
+	t := &task{repl: r, query: q, named: !q.Bare && q.Destination == "", live: q.Live, began: time.Now(), done: make(chan struct{}),
+		badRows: display.BadRows{Say: r.terminal.warn}}
+	ctx, cancel := context.WithCancel(r.ctx)
+	t.cancel, t.results, r.tasks = cancel, newResults(ctx, q, r.format, r.terminal.inPlace()), append(r.tasks, t)
+	t.attend(true)
+	go func() {
+		defer cancel()
+		err := t.read(ctx, weir.Following{Ticket: q.Ticket, Wait: true, Recent: keptRows})
+		for errors.Is(err, weir.ErrCutOff) && !q.Bare {
+			r.terminal.warn(q.Name + " gives rows faster than they can be shown, so some are left out.")
+			err = t.read(ctx, weir.Following{})
+		}
+		if t.dropped = errors.Is(err, weir.ErrDropped); !t.dropped && ctx.Err() == nil {
+			t.err = err
+		}
+		if t.status(); !t.dropped && !t.stopped.Load() && r.ctx.Err() == nil {
+			defer func() {
+				if !t.attended.Load() {
+					r.tellEnd(t)
+				}
+			}()
+		}
+		close(t.done)
+	}()
 	return t
 }
 
-func (t *task) printer() weir.Printer {
-	return weir.Printer{Destination: t.results, Trace: t.results.trace, BadRow: t.badRows.Add}
+func (t *task) read(ctx context.Context, how weir.Following) error {
+	return t.repl.backend.Follow(ctx, t.query.Name, how, func(c *weir.Chunk) error {
+		if c.BadRow != nil {
+			t.badRows.Add(*c.BadRow)
+		} else {
+			t.results.receive(c)
+		}
+		return ctx.Err()
+	})
 }
 
-func (r *REPL) launch(t *task, job *weir.Job) {
-	t.job.Store(job)
-	t.live = weir.ProgressOf(job).Live
-	go func() {
-		defer t.cancel()
-		t.err = job.Run(t.ctx)
-		t.diagnosis, t.final = weir.Why(job, 0), weir.ProgressOf(job)
-		t.job.Store(nil)
-		if close(t.done); !t.attended.Load() && !t.stopped.Load() && r.ctx.Err() == nil {
-			r.tellEnd(t)
-		}
-	}()
-}
+func (t *task) sends() bool { return t.query.Destination != "" }
 
 func (t *task) attend(attended bool) {
 	t.attended.Store(attended)
@@ -68,10 +89,10 @@ func (t *task) attend(attended bool) {
 // tellEnd says, once, that an unwatched task is over.
 func (r *REPL) tellEnd(t *task) {
 	switch name := lang.QuoteName(t.query.Name); {
-	case t.told.Swap(true):
+	case t.told.Swap(true) || t.dropped:
 	case t.err != nil:
 		r.terminal.fail(fmt.Errorf("%s has failed: %v", name, t.err))
-	case t.query.Destination != nil:
+	case t.sends():
 		r.terminal.note(fmt.Sprintf("%s has ended. %s", name, t.written()))
 	default:
 		r.terminal.note(fmt.Sprintf(`%s has ended. \watch %s shows its result.`, name, name))
@@ -79,7 +100,7 @@ func (r *REPL) tellEnd(t *task) {
 }
 
 func (t *task) written() string {
-	return fmt.Sprintf("Wrote %s to %s.", display.Count(t.progress().RowsOut, "row"), t.query.Destination.Address)
+	return fmt.Sprintf("Wrote %s to %s.", display.Count(t.status().Progress.RowsOut, "row"), t.query.Destination)
 }
 
 func (t *task) stop() {
@@ -87,24 +108,15 @@ func (t *task) stop() {
 	t.cancel()
 }
 
-// stopWait is how long the prompt waits for a stopped query that only prints.
-const stopWait = 30 * time.Millisecond
-
-// halt stops a task, and waits until what it has sent to an address is safe.
+// halt stops a task's query, and waits until what it has sent to an address is safe.
 func (r *REPL) halt(t *task) {
-	wasRunning := t.running()
-	t.stop()
-	var impatience <-chan time.Time
-	if t.query.Destination == nil {
-		impatience = time.After(stopWait)
-	}
-	select {
-	case <-t.done:
-		if wasRunning && t.err != nil && !t.told.Swap(true) {
-			r.terminal.fail(t.err)
+	if t.stopped.Store(true); t.sends() && t.running() {
+		if _, err := r.backend.Do(r.ctx, r.request(typed("DROP QUERY IF EXISTS "+lang.QuoteName(t.query.Name)))); r.ctx.Err() == nil {
+			r.report(err)
 		}
-	case <-impatience:
 	}
+	t.stop()
+	<-t.done
 }
 
 func (t *task) running() bool {
@@ -116,42 +128,17 @@ func (t *task) running() bool {
 	}
 }
 
-func (t *task) state() string {
-	switch {
-	case t.running():
-		return "running"
-	case t.err != nil:
-		return "failed"
+// status asks the engine while the task runs.
+func (t *task) status() weir.QueryStatus {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if !t.running() {
+		return t.last
 	}
-	return "ended"
-}
-
-func (t *task) progress() weir.Progress {
-	if job := t.job.Load(); job != nil {
-		return weir.ProgressOf(job)
+	ctx, stop := context.WithTimeout(t.repl.ctx, lookupWait)
+	defer stop()
+	if status, err := t.repl.backend.Query(ctx, t.query.Name); err == nil {
+		t.last = status
 	}
-	return t.final
-}
-
-const whenStopped = "When it was stopped: "
-
-func (t *task) why() weir.Diagnosis {
-	if job := t.job.Load(); job != nil {
-		return weir.Why(job, 0)
-	}
-	d := t.diagnosis
-	if t.err != nil {
-		d.Sentence = "It has failed: " + lang.Redact(t.err.Error())
-	} else if t.stopped.Load() {
-		d.Sentence = whenStopped + d.Sentence
-	}
-	return d
-}
-
-// text is the query without its name or secrets.
-func (t *task) text() string {
-	if created, ok := t.statement.Statement.(*lang.CreateQuery); ok {
-		return lang.Redact(created.Query.Source())
-	}
-	return t.query.Text
+	return t.last
 }

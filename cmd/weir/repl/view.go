@@ -11,6 +11,7 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
+	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/lang"
@@ -40,7 +41,7 @@ type view struct {
 	*REPL
 	viewing
 	task  *task
-	meter *display.Meter
+	meter *meter
 	began time.Time
 	// sink prints the rows that scroll, and shown counts them.
 	sink  contract.Sink
@@ -56,8 +57,8 @@ type view struct {
 // watch shows a task until it is over or the user has seen enough.
 func (r *REPL) watch(t *task, how viewing) ending {
 	v := &view{REPL: r, viewing: how, task: t, began: time.Now()}
-	if job := t.job.Load(); job != nil {
-		v.meter = display.NewMeter(job)
+	if t.running() {
+		v.meter = newMeter(t.status().Progress)
 	}
 	v.setChart(how.chart)
 	r.terminal.control(hideCursor)
@@ -240,12 +241,16 @@ func (v *view) printFinal() bool {
 
 func (v *view) draw() {
 	var foot []display.Line
+	status := v.task.status()
 	if v.meter != nil {
-		v.meter.Look()
-		foot = v.meter.Footer(v.terminal.Screen, !v.paused && (v.explain || v.meter.Silent()))
+		if v.meter.look(status.Progress); !v.paused && (v.explain || v.meter.silent() || status.State == weir.Paused) {
+			foot = v.terminal.Wrap(display.Harmless(status.Why.Sentence), display.Yellow)
+		}
+		width, _ := v.terminal.size()
+		foot = append(foot, v.meter.lines(width)...)
 	}
 	if v.explain {
-		foot = append(linesOf(display.HarmlessLines(v.task.why().Operators)), foot...)
+		foot = append(linesOf(display.HarmlessLines(status.Why.Operators)), foot...)
 	}
 	foot = append(foot, v.keyLine())
 	_, height := v.terminal.size()
@@ -265,7 +270,7 @@ func (v *view) keyLine() display.Line {
 		keys = "recording · Ctrl-C ends it and writes the test"
 	case v.task.named:
 		keys = "p pause · c chart · w why · Ctrl-C back to the prompt"
-	case v.task.query.Destination != nil:
+	case v.task.sends():
 		keys = "writing · w why · b background · Ctrl-C stop"
 	}
 	return display.Line{Text: display.Harmless(v.task.query.Name) + ": " + keys, Colour: display.Dim}
@@ -346,19 +351,22 @@ func (v *view) conclude(end ending) {
 func (v *view) summarize(end ending) {
 	t := v.task
 	summary := display.Count(v.shown, "row")
-	if t.badRows.Count() > 0 {
-		defer v.terminal.warn(t.badRows.Summary() + ": SELECT * FROM errors; shows the reasons.")
+	status := t.status()
+	if bad := status.Progress.BadRows; bad > 0 {
+		defer v.terminal.warn(display.Count(bad, "bad row") + ": SELECT * FROM errors; shows the reasons.")
 	}
-	switch empty := t.progress().RowsOut == 0; {
+	switch empty := status.Progress.RowsOut == 0; {
 	case end == finished && t.err != nil:
 		v.terminal.fail(t.err)
 	case v.full != nil:
-	case end == left && t.query.Destination != nil:
+	case end == finished && t.dropped:
+		v.terminal.note(t.query.Name + " has been dropped.")
+	case end == left && t.sends():
 		v.terminal.note(fmt.Sprintf("Stopped %s. %s", t.query.Name, t.written()))
-	case t.query.Destination != nil:
+	case t.sends():
 		v.terminal.note(t.written())
 	case end == left && empty:
-		v.terminal.note(fmt.Sprintf("Stopped %s, with no rows. %s", t.query.Name, strings.TrimPrefix(t.why().Sentence, whenStopped)))
+		v.terminal.note(fmt.Sprintf("Stopped %s, with no rows. %s", t.query.Name, strings.TrimPrefix(status.Why.Sentence, weir.WhenStopped)))
 	case end == left && v.sink != nil:
 		v.terminal.note(fmt.Sprintf("Stopped %s after %s.", t.query.Name, summary))
 	case end == left:
@@ -368,10 +376,10 @@ func (v *view) summarize(end ending) {
 		v.terminal.note("(" + summary + ")")
 	default:
 		if v.format == codec.Table {
-			writeTable(v.terminal.results, v.unsigned(), column.NewBatch(t.query.Node.Types()))
+			writeTable(v.terminal.results, v.unsigned(), t.results.empty())
 		}
 		if empty {
-			v.terminal.note(t.why().Sentence)
+			v.terminal.note(status.Why.Sentence)
 		}
 	}
 }
