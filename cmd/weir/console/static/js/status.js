@@ -4,7 +4,7 @@ import { repeat } from "./poll.js";
 
 const changes = new EventTarget();
 // A rate is taken over this many snapshots, so that a result every few seconds does not flicker.
-const rateSpan = 5;
+const rateSpan = 10;
 const patience = 10_000;
 let recent = [];
 let latest;

@@ -19,7 +19,7 @@ export class Table {
   show(records) {
     this.#rows = new Map(records.map((record, i) => {
       const key = this.#keyOf(record, i);
-      const row = this.#rows.get(key) ?? { element: html("tr", {}, this.#columns.map(c => html("td", { class: c.class }))) };
+      const row = this.#rows.get(key) ?? { element: html("tr", {}, this.#columns.map(c => html("td", { class: c.class, "data-title": typeof c.title === "string" && c.title }))) };
       if (row.record !== record) this.#columns.forEach((c, n) => refresh(row.element.cells[n], c.cell(record)));
       row.record = record;
       return [key, row];

@@ -7,6 +7,9 @@ export const pill = (tone, text) => html("span", { class: `pill ${tone}` }, text
 export const notice = (tone, ...content) => html("p", { class: `notice ${tone}` }, content);
 export const code = script => html("pre", { tabindex: 0 }, highlight(script));
 
+// rawText shows a message's text, and lets a short one wrap after its commas.
+export const rawText = text => html("code", {}, text.length > 2000 ? text : text.split(/(?<=,)/).map(part => [part, html("wbr")]));
+
 export const heading = (title, about, ...controls) => html("div", { class: "heading" },
   html("div", {}, html("h1", { tabindex: -1 }, title), about && html("p", {}, about)), html("div", { class: "row" }, controls));
 

@@ -61,7 +61,7 @@ export class Editor {
     this.#coloured.querySelector(".mistake")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
-  #rangeOf({ line, column, endLine = line, endColumn = column }) {
+  #rangeOf({ line, column, end_line: endLine = line, end_column: endColumn = column }) {
     const start = offsetOf(this.text, line, column), end = offsetOf(this.text, endLine, endColumn);
     if (end > start) return { start, end };
     // A line break cannot be underlined, so the character before it is.

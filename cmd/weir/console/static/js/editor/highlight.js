@@ -17,7 +17,8 @@ const longestColoured = 100_000;
 function classOf(match, text) {
   const { word, ...others } = match.groups;
   if (!word) return Object.keys(others).find(name => others[name]);
-  if (keywords.has(word.toUpperCase())) return "keyword";
+  // Most keywords also serve as names, and one in mixed case, such as dateTime, is likely a name.
+  if (keywords.has(word === word.toLowerCase() ? word.toUpperCase() : word)) return "keyword";
   return text[match.index + word.length] === "(" ? "call" : undefined;
 }
 

@@ -20,8 +20,8 @@ export function detailsOf(node, status) {
   const list = (kind, pairs) => html("dl", { class: kind }, pairs.map(([term, value]) => [html("dt", {}, term), html("dd", {}, value)]));
   return [
     query?.error && notice("bad", query.error),
-    node.detail && html("p", { class: "mono" }, node.detail),
-    query && html("div", { class: "row" }, html("a", { class: "button", href: link("network", query.name) }, "Focus"), queryActions(query)),
+    node.detail && node.detail !== query?.error && html("p", { class: "muted" }, node.detail),
+    query && html("div", { class: "row" }, location.hash !== link("network", query.name) && html("a", { class: "button", href: link("network", query.name) }, "Focus"), queryActions(query)),
     list("facts", facts.filter(Boolean)),
     columns.length > 0 && list("facts columns", columns.map(c => [c.name, c.type])),
     query && code(query.statement),

@@ -5,16 +5,19 @@ import { stateTones } from "../status.js";
 import { layOut } from "./layout.js";
 import { Viewport } from "./viewport.js";
 
+// Less state than this is only an empty structure's own.
+const leastState = 1000;
+
 // A node's face is HTML, which can shorten text to fit.
 function faceOf(node) {
   const stopped = node.query && node.idle;
   return [
     html("b", {}, node.label),
-    html("small", {}, node.detail || node.kind),
+    node.kind !== "operator" && html("small", {}, node.detail),
     html("div", { class: "measures" },
       stopped ? html("span", { class: "dot toned" }, node.query.state) : html("span", { class: "rate" }, rate(node.rate)),
-      node.lag_seconds != null && !stopped && html("span", { class: lagTone(node.lag_seconds) && "toned warn" }, "lag ", lagText(node.lag_seconds)),
-      node.state_bytes > 0 && html("span", { class: "held" }, bytes(node.state_bytes))),
+      node.lag_seconds != null && !stopped && (node.kind !== "operator" || lagTone(node.lag_seconds)) && html("span", { class: lagTone(node.lag_seconds) && "toned warn" }, "lag ", lagText(node.lag_seconds)),
+      node.state_bytes >= leastState && html("span", { class: "held" }, bytes(node.state_bytes))),
   ];
 }
 
@@ -55,7 +58,8 @@ export class Diagram {
   }
 
   #build(nodes) {
-    const { boxes, packs, edges, size } = layOut(nodes, this.viewport.room);
+    const { boxes, packs, edges, downwards, size } = layOut(nodes, this.viewport.room);
+    this.element.classList.toggle("downwards", downwards);
     this.#edges = edges.map(edge => ({ ...edge, element: svg("path", { class: "edge", d: edge.path }) }));
     this.#faces = new Map(nodes.map(({ id }) => [id, html("button", {
       click: () => this.#onSelect(id),

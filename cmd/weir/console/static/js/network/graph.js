@@ -6,11 +6,18 @@ function sourcesOf(end, byId) {
   return [...found].filter(node => node.kind === "source").map(node => node.id);
 }
 
+// An address is too long for a title, so its last part stands for it.
+function captionOf({ kind, label, detail }, status) {
+  if (kind === "operator") return { detail: detail && `keeps ${detail}` };
+  if (kind === "destination" || label === detail) return { label: label.replace(/\?.*/, "").split("/").findLast(Boolean), detail: label };
+  return detail ? {} : { detail: status.streams.find(s => s.name === label)?.kind ?? kind, lag_seconds: null };
+}
+
 export function graphOf(status, { focus, operators }) {
   const byId = new Map(status.nodes.map(n => [n.id, n])), byName = new Map(status.queries.map(q => [q.name, q]));
   const nodes = status.nodes.map(node => {
     const idle = node.queries.length > 0 && node.queries.every(name => byName.get(name).state !== "running");
-    if (!node.result) return { ...node, idle };
+    if (!node.result) return { ...node, ...captionOf(node, status), idle, rate: idle ? 0 : node.rate };
     const query = byName.get(node.label), shape = `${query.relation ? "relation" : "stream"} of ${query.columns.map(c => c.name).join(", ")}`;
     return { ...node, idle, query, kind: "query", detail: query.error || shape, state_bytes: query.state_bytes, inputs: operators ? node.inputs : sourcesOf(node, byId) };
   });

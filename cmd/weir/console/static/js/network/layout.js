@@ -1,4 +1,3 @@
-const nodeHeight = 66;
 const gap = 10;
 const arrowLength = 7;
 // More end nodes than this with the same inputs are packed into one box, which one edge leads to.
@@ -6,18 +5,19 @@ const mostUnpacked = 6;
 // Laying out twice takes too long for more nodes.
 const mostTurned = 60;
 
-// Rows flow along one axis. Downwards there is room for wider nodes.
-const rightwards = { rankdir: "LR", ranksep: 56, along: "x", length: "width", nodeWidth: 188 };
-const downwards = { rankdir: "TB", ranksep: 30, along: "y", length: "height", nodeWidth: 300 };
+// Rows flow along one axis. Sizes are [width, height]: downwards, an operator is one long line.
+const rightwards = { rankdir: "LR", along: "x", across: "y", length: "width", ranksep: 64, node: [196, 66], operator: [164, 66], operatorRanksep: 30 };
+const downwards = { rankdir: "TB", along: "y", across: "x", length: "height", ranksep: 40, node: [260, 66], operator: [340, 32], operatorRanksep: 20 };
 
 // A block is what dagre places: one node, or a pack of them in a grid.
-function blocksOf(nodes, nodeWidth) {
+function blocksOf(nodes, direction) {
   const read = new Set(nodes.flatMap(n => n.inputs));
   const alike = Map.groupBy(nodes, n => read.has(n.id) ? n : JSON.stringify(n.inputs.toSorted()));
   return [...alike.values()].flatMap(group => group.length > mostUnpacked ? [group] : group.map(n => [n])).map(members => {
+    const [nodeWidth, nodeHeight] = members[0].kind === "operator" ? direction.operator : direction.node;
     const columns = Math.max(1, Math.round(Math.sqrt(members.length / 3))), border = members.length > 1 ? gap : 0;
     const span = (n, size) => n * (size + gap) - gap + 2 * border;
-    return { members, columns, border, width: span(columns, nodeWidth), height: span(Math.ceil(members.length / columns), nodeHeight) };
+    return { members, nodeWidth, nodeHeight, columns, border, width: span(columns, nodeWidth), height: span(Math.ceil(members.length / columns), nodeHeight) };
   });
 }
 
@@ -28,19 +28,24 @@ const pathThrough = (points, along) => points.map((to, i) => {
   return from ? `C${halfway(from)} ${halfway(to)} ${text(to)}` : `M${text(to)}`;
 }).join("");
 
-function layOutTowards({ rankdir, ranksep, along, length, nodeWidth }, nodes) {
+function layOutTowards(direction, nodes) {
+  const { rankdir, along, across, length } = direction, ranksep = nodes.some(n => n.kind === "operator") ? direction.operatorRanksep : direction.ranksep;
   const graph = new dagre.graphlib.Graph().setGraph({ rankdir, ranksep, nodesep: 16, edgesep: 8 });
-  const blocks = blocksOf(nodes, nodeWidth);
-  // dagre puts what comes later on top.
-  for (const block of blocks.toReversed()) {
+  const blocks = blocksOf(nodes, direction);
+  for (const block of blocks) {
     const [{ id, inputs }] = block.members;
     graph.setNode(id, block);
     for (const input of inputs) graph.setEdge(input, id, {});
   }
   dagre.layout(graph);
+  const { width, height } = graph.graph();
+  // dagre is as content with the mirror image, but the oldest query should come first.
+  if (blocks[0][across] > blocks.at(-1)[across]) {
+    for (const point of [...blocks, ...graph.edges().flatMap(edge => graph.edge(edge).points)]) point[across] = (across === "x" ? width : height) - point[across];
+  }
 
   const boxes = new Map(), packs = [];
-  for (const { members, columns, border, x, y, width, height } of blocks) {
+  for (const { members, nodeWidth, nodeHeight, columns, border, x, y, width, height } of blocks) {
     const left = x - width / 2, top = y - height / 2;
     if (border) packs.push({ x: left, y: top, width, height });
     members.forEach(({ id }, i) => boxes.set(id, {
@@ -57,8 +62,7 @@ function layOutTowards({ rankdir, ranksep, along, length, nodeWidth }, nodes) {
     const points = [moved(from, from[length] / 2), moved(from, halfOfRank(from)), ...passes, moved(to, -halfOfRank(to) - arrowLength), moved(to, -to[length] / 2 - arrowLength)];
     return { from: edge.v, to: to.members.map(n => n.id), path: pathThrough(points.filter((point, i) => point[along] !== points[i - 1]?.[along]), along) };
   });
-  const { width, height } = graph.graph();
-  return { boxes, packs, edges, size: { width, height } };
+  return { boxes, packs, edges, downwards: direction === downwards, size: { width, height } };
 }
 
 // layOut gives each node a box and each edge a path. Rows flow rightwards, unless downwards fits the room better.

@@ -1,5 +1,7 @@
 const clamp = (n, least, most) => Math.min(Math.max(n, least), most);
-const margin = 24;
+const margin = 20;
+// The key and the zoom buttons lie at the bottom.
+const footer = 30;
 
 // Viewport pans and zooms a scene in its frame by pointer, wheel and keys. It keeps the scene fitted until the user moves it.
 export class Viewport {
@@ -23,7 +25,7 @@ export class Viewport {
   }
 
   get room() {
-    return { width: this.#frame.clientWidth - 2 * margin, height: this.#frame.clientHeight - 2 * margin };
+    return { width: this.#frame.clientWidth - 2 * margin, height: this.#frame.clientHeight - 2 * margin - footer };
   }
 
   resize(size) {
@@ -39,7 +41,7 @@ export class Viewport {
 
   // home shows as much as stays readable, from the top left.
   home() {
-    this.#fitAtLeast(0.5);
+    this.#fitAtLeast(0.55);
     this.#refit = () => this.home();
   }
 

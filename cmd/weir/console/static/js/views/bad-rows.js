@@ -2,15 +2,14 @@ import { html, refresh } from "../dom.js";
 import { count, moment, none, plural } from "../format.js";
 import { watchStatus } from "../status.js";
 import { Table } from "../table.js";
-import { card, emptyState, heading } from "../widgets.js";
+import { card, emptyState, heading, rawText } from "../widgets.js";
 
 export function badRowsView(signal) {
   const table = new Table("Bad rows", [
     { title: "Found (UTC)", class: "tight", cell: row => moment(row.time) },
-    { title: "Source", cell: row => [html("b", {}, row.source || none), html("small", {}, row.position)] },
-    { title: "Query", cell: row => row.query || none },
-    { title: "Reason", class: "wide", cell: row => row.reason },
-    { title: "Row", class: "wide", cell: row => html("code", {}, row.raw) },
+    { title: "Source", class: "wide", cell: row => [html("b", {}, row.source || none), html("small", {}, row.position)] },
+    { title: "Reason", class: "wide", cell: row => [row.reason, row.query && html("small", {}, "in ", row.query)] },
+    { title: "Row", class: "wide", cell: row => rawText(row.raw) },
   ], { keyOf: row => row.number });
   const total = html("span", { class: "muted" });
   const list = card([html("h2", {}, "Newest first"), total], table.element);

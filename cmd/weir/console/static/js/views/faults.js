@@ -3,7 +3,7 @@ import { html } from "../dom.js";
 import { count, moment, plural } from "../format.js";
 import { reportCard } from "../report-card.js";
 import { Table } from "../table.js";
-import { action, confirmed, emptyState, heading, toast } from "../widgets.js";
+import { action, confirmed, emptyState, heading, rawText, toast } from "../widgets.js";
 
 export function faultsView(signal) {
   async function settle(statement) {
@@ -18,7 +18,7 @@ export function faultsView(signal) {
   const table = new Table("Faults", [
     { title: "Fault", class: "tight", cell: f => html("b", {}, f.fault) },
     { title: "Destination and last error", class: "wide", cell: f => [f.address, html("small", { class: "bad" }, f.error)] },
-    { title: "Row", class: "wide", cell: f => [html("code", {}, f.body), f.key && html("small", {}, "key ", f.key)] },
+    { title: "Row", class: "wide", cell: f => [rawText(f.body), f.key && html("small", {}, "key ", f.key)] },
     { title: "Last tried (UTC)", class: "tight", cell: f => [moment(f.last), html("small", {}, `${plural(Number(f.attempts), "attempt")}, ${f.state}`)] },
     { title: "Held", class: "number", cell: f => count(f.held) },
     { title: "", class: "actions", cell: ({ fault }) => [

@@ -13,7 +13,7 @@ export function queriesView(signal, name) {
   const table = new Table("Queries", [
     { title: "Query", class: "wide", cell: q => [
       html("a", { href: link("queries", q.name) }, q.name),
-      q.error ? html("small", { class: "bad" }, q.error) : html("small", { class: "excerpt" }, q.statement.slice(0, 300).replace(/^CREATE [^]*?\sAS\s/i, "")),
+      q.error ? html("small", { class: "bad" }, q.error) : html("small", { class: "excerpt" }, q.statement.slice(0, 300)),
     ] },
     { title: "State", cell: statePill },
     { title: "In", class: "number", cell: q => rate(q.rateIn) },

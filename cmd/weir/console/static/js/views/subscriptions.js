@@ -3,7 +3,7 @@ import { count, moment, none, plural, quoteName } from "../format.js";
 import { reportCard } from "../report-card.js";
 import { link } from "../routes.js";
 import { Table } from "../table.js";
-import { code, emptyState, heading, pill } from "../widgets.js";
+import { code, emptyState, heading, pill, rawText } from "../widgets.js";
 
 const isKafka = subscription => subscription.address.startsWith("kafka:");
 
@@ -31,8 +31,8 @@ export function subscriptionsView(signal, name) {
 function pendingView(signal, name) {
   const table = new Table("Pending messages", [
     { title: "Published (UTC)", class: "tight", cell: m => [moment(m.time), html("small", {}, m.id)] },
-    { title: "Properties", class: "wide", cell: m => m.properties ? html("code", {}, m.properties) : none },
-    { title: "Body", class: "wide", cell: m => html("code", {}, m.body) },
+    { title: "Properties", class: "wide", cell: m => m.properties ? rawText(m.properties) : none },
+    { title: "Body", class: "wide", cell: m => rawText(m.body) },
   ]);
   const empty = emptyState("subscriptions", "Nothing is pending", "Messages wait here while the subscription's readers are paused, gone or behind.");
   return [
