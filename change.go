@@ -216,7 +216,11 @@ func (c *change) apply(statement Statement, record *stored) error {
 	if old := c.queryOf(outcome.Dropped); old != nil {
 		c.next, c.added = slices.DeleteFunc(c.next, old.is), slices.DeleteFunc(c.added, old.is)
 		if c.defines = true; old.script != c.id {
-			c.dropped, c.touched[old.job] = append(c.dropped, old), true
+			c.dropped = append(c.dropped, old)
+		}
+		// A bare one could not go on if the change failed, so it is stopped afterwards.
+		if !old.bare {
+			c.touched[old.job] = true
 		}
 	}
 	if outcome.Started != nil {

@@ -476,3 +476,62 @@ func TestEngineCloseLeavesNoGoroutine(t *testing.T) {
 	}
 	b.until("the goroutines have ended", func() bool { return runtime.NumGoroutine() <= before })
 }
+
+func TestEngineRunsAThousandQueriesInOneJob(t *testing.T) {
+	b := openEngine(t, weir.Config{State: t.TempDir()})
+	script := "CREATE STREAM s (n INT);"
+	for i := range 1000 {
+		script += fmt.Sprintf("CREATE QUERY a%d AS SELECT n FROM s WHERE n = %d;", i, i)
+	}
+	b.exec(script)
+	last := b.follow("a999")
+	b.send("s", 999, 5)
+	b.exec("DROP QUERY a5;")
+	b.send("s", 999)
+	b.gets(last, "n:999 n:999")
+	if status := b.Status(); len(status.Queries) != 999 || status.Checkpoints.Count > 100 {
+		t.Errorf("%d queries have taken %d checkpoints", len(status.Queries), status.Checkpoints.Count)
+	}
+}
+
+func TestEngineBareQueryOutlastsAFailedDrop(t *testing.T) {
+	b := openEngine(t, weir.Config{})
+	f, err := b.Select(b.ctx, "CREATE STREAM s (n INT); SELECT ISTREAM SUM(n) AS n FROM s;")
+	b.ok(err)
+	b.send("s", 1)
+	b.gets(f, "n:1")
+	b.refuses("DROP QUERY q1; CREATE STREAM m (n INT) FROM 'missing.jsonl'; CREATE QUERY m AS SELECT * FROM m;", "missing.jsonl")
+	b.send("s", 2)
+	b.gets(f, "n:3")
+	b.exec("DROP QUERY q1;")
+	if _, err := f.Next(b.ctx); !errors.Is(err, weir.ErrDropped) {
+		t.Errorf("its follower gets %v", err)
+	}
+}
+
+func TestEngineJoinsAKafkaApplication(t *testing.T) {
+	if os.Getenv("WEIR_KAFKA") == "" {
+		t.Skip("WEIR_KAFKA is not set")
+	}
+	b := openEngine(t, weir.Config{})
+	name := fmt.Sprint("engine-", time.Now().UnixNano())
+	topic := "'kafka://" + os.Getenv("WEIR_KAFKA") + "/" + name + "'"
+	next := func(f *weir.Follower, want string) {
+		c, err := f.Next(b.ctx)
+		if b.ok(err); compact(c.JSON()) != want {
+			t.Fatalf("%s gives %s, and not %s", f.Info.Name, c.JSON(), want)
+		}
+	}
+	b.exec("INSERT INTO " + topic + " (n) VALUES (1);")
+	f, err := b.Select(b.ctx, "CREATE STREAM k (n INT) FROM "+topic+" WITH (durable = '"+name+"'); CREATE QUERY q AS SELECT n FROM k;")
+	b.ok(err)
+	next(f, "n:1")
+	b.shows("SHOW CLUSTER", "read k")
+	b.exec("PAUSE QUERY q;")
+	b.exec("INSERT INTO " + topic + " (n) VALUES (2);")
+	b.selects("SELECT n FROM k LIMIT 2", "n:1 n:2")
+	b.shows("SHOW SUBSCRIPTIONS", name)
+	b.exec("RESUME QUERY q;")
+	next(f, "n:2")
+	b.exec("DROP QUERY q; DROP SUBSCRIPTION `" + name + "`;")
+}

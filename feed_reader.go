@@ -87,7 +87,7 @@ func (v *feedView) Open(_ context.Context, request contract.Request) (contract.R
 
 // The clock is given often enough for the shortest window.
 const (
-	fineTick, coarseTick = 50 * time.Millisecond, 250 * time.Millisecond
+	fineTick, coarseTick = 50 * time.Millisecond, 500 * time.Millisecond
 	longWindow           = int64(10 * time.Second)
 	endlessly            = time.Duration(plan.Endless)
 )
@@ -134,7 +134,7 @@ func liveAddress(source *plan.Source) bool {
 
 // reachOf bounds how long a row has effects under a node, and returns the shortest length of time there.
 func reachOf(root *plan.Node) (reach time.Duration, shortest int64) {
-	total, shortest := int64(2*coarseTick), plan.Endless
+	total, shortest := int64(coarseTick), plan.Endless
 	plan.Walk([]*plan.Node{root}, func(n *plan.Node) {
 		var length, every int64
 		switch op := n.Op.(type) {
@@ -170,7 +170,7 @@ func reachOf(root *plan.Node) (reach time.Duration, shortest int64) {
 // cutOff ends a bare query whose follower would have the feed keep ever more.
 func (r *feedReader) cutOff() {
 	r.queries[0].hub.end(ErrCutOff)
-	r.run.cancel()
+	r.run.group.engine.endBare(r.queries[0])
 }
 
 func (r *feedReader) Close() error {

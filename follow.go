@@ -128,20 +128,25 @@ func (e *Engine) park(q *query, how *Following) string {
 	how = cmp.Or(how, &Following{})
 	f, ticket := q.follow(*how), rand.Text()
 	if q.hub.waits.Store(how.Wait); q.bare {
-		f.left = sync.OnceFunc(func() {
-			e.mutex.Lock()
-			r := q.run
-			q.unread = true
-			e.mutex.Unlock()
-			if e.tidySoon(); r != nil {
-				r.cancel()
-			}
-		})
+		f.left = func() { e.endBare(q) }
 	}
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	e.tickets[ticket], f.expiry = f, time.AfterFunc(ticketLife, func() { e.abandon([]QueryInfo{{Ticket: ticket}}) })
 	return ticket
+}
+
+// endBare stops a bare query that nobody reads any more.
+func (e *Engine) endBare(q *query) {
+	e.mutex.Lock()
+	r, ended := q.run, q.unread
+	q.unread = true
+	e.mutex.Unlock()
+	if ended {
+		return
+	} else if e.tidySoon(); r != nil {
+		r.cancel()
+	}
 }
 
 func (e *Engine) claim(ticket string) *Follower {

@@ -28,6 +28,10 @@ type intake struct {
 	// closed ends the waits of senders.
 	closed <-chan struct{}
 
+	// syncing guards synced, which counts the rows that are known to be safe.
+	syncing sync.Mutex
+	synced  int64
+
 	mutex sync.Mutex
 	// issued is the clock as of the last block that has been added, and settled as of the last that readers can see.
 	issued, settled tally
@@ -204,8 +208,25 @@ func (in *intake) addAll(script int64, inserts []insertion, virtual int64) (at t
 	return in.issued, newest, err
 }
 
+// sync returns at once if another sender's write has taken some rows along.
+func (in *intake) sync(rows int64, always bool) error {
+	in.syncing.Lock()
+	defer in.syncing.Unlock()
+	if in.synced >= rows && !always {
+		return nil
+	}
+	in.mutex.Lock()
+	issued := in.issued.Rows
+	in.mutex.Unlock()
+	err := in.store.Sync()
+	if err == nil {
+		in.synced = issued
+	}
+	return err
+}
+
 func (in *intake) settle(inserts []insertion, at tally, newest []int64) error {
-	if err := in.store.Sync(); err != nil {
+	if err := in.sync(at.Rows, len(inserts) == 0); err != nil {
 		return err
 	}
 	in.mutex.Lock()
