@@ -63,3 +63,9 @@ func (s *Session) tellUndelivered() {
 		s.options.Notify(fmt.Sprintf("rows that wait for a webhook: %d; the next run sends them", rows))
 	}
 }
+
+// Faults counts the deliveries that wait for RETRY or ABORT. It does not wait for a statement.
+func (e *Engine) Faults() int64 {
+	faults, _ := e.session.connectors.local.outboxes.Left()
+	return faults
+}

@@ -17,12 +17,21 @@ const (
 	StatusBadRows
 )
 
+// judgedError is one that a server has classed.
+type judgedError interface {
+	error
+	ExitStatus() int
+}
+
 // ExitStatus classes the end of a run.
 func ExitStatus(err error, badRows int64) int {
 	_, unreachable := errors.AsType[Unreachable](err)
 	_, refused := errors.AsType[*lang.Diagnostic](err)
 	_, unrunnable := errors.AsType[Refusal](err)
+	remote, judged := errors.AsType[judgedError](err)
 	switch {
+	case judged && remote.ExitStatus() != StatusDone:
+		return remote.ExitStatus()
 	case refused && !unreachable || unrunnable:
 		return StatusRefused
 	case err != nil:

@@ -24,6 +24,7 @@ import (
 type commands struct {
 	Repl    replCommand    `cmd:"" default:"withargs" help:"Start the REPL, or run piped input as a script (the default)."`
 	Run     runCommand     `cmd:"" help:"Run scripts until their input ends, or a signal comes."`
+	Serve   serveCommand   `cmd:"" help:"Run queries in a server, with a console in the browser."`
 	Test    testCommand    `cmd:"" help:"Run each x.cql that has an x.golden, and compare its trace."`
 	Check   checkCommand   `cmd:"" help:"Compile scripts without connecting to anything."`
 	Fmt     fmtCommand     `cmd:"" help:"Print scripts in canonical form."`

@@ -49,14 +49,29 @@ func (f formatFlags) format() string {
 	return "jsonl"
 }
 
+type checkpointFlags struct {
+	CheckpointEvery *time.Duration `placeholder:"DURATION" help:"The time between checkpoints. The default is 1s, and less where instances share the work."`
+}
+
+// checkpointEvery returns 0 for the default.
+func (f checkpointFlags) checkpointEvery() (time.Duration, error) {
+	if f.CheckpointEvery == nil {
+		return 0, nil
+	} else if *f.CheckpointEvery <= 0 {
+		return 0, usageError{errors.New("--checkpoint-every takes a time above 0, such as 1s")}
+	}
+	return *f.CheckpointEvery, nil
+}
+
 type runCommand struct {
 	Scripts []string `arg:"" optional:"" name:"script" help:"Scripts, which run as one. - is standard input."`
 	Execute texts    `short:"e" placeholder:"TEXT" help:"Statements to run, after any scripts."`
-	runFlags
+	clientFlags
+	Keep bool `help:"With --connect, leave all of the script in the server's catalog, and print only its bare queries."`
 	stateFlags
-	CheckpointEvery *time.Duration `placeholder:"DURATION" help:"The time between checkpoints. The default is 1s, and less where instances share the work."`
-	Group           string         `placeholder:"NAME" help:"Read only this selector group. Further instances with the same group are its standbys."`
-	Cpuprofile      string         `hidden:""`
+	checkpointFlags
+	Group      string `placeholder:"NAME" help:"Read only this selector group. Further instances with the same group are its standbys."`
+	Cpuprofile string `hidden:""`
 }
 
 // texts are a flag's values, which may start with -- as a comment does.
@@ -94,12 +109,14 @@ func (c *runCommand) Run() (err error) {
 		defer pprof.StopCPUProfile()
 	}
 	options := weir.Options{State: c.state(), Reset: c.Reset, Group: c.Group}
-	if c.CheckpointEvery != nil {
-		if options.CheckpointEvery = *c.CheckpointEvery; options.CheckpointEvery <= 0 {
-			return usageError{errors.New("--checkpoint-every takes a time above 0, such as 1s")}
-		}
+	if options.CheckpointEvery, err = c.checkpointEvery(); err != nil {
+		return err
+	} else if c.Connect != "" && (c.State != "" || c.Reset != nil || c.Group != "" || c.CheckpointEvery != nil) {
+		return usageError{errors.New("--state, --reset, --group and --checkpoint-every do not go with --connect; the server keeps the state")}
+	} else if c.Keep && c.Connect == "" {
+		return usageError{errors.New("--keep needs --connect")}
 	}
-	return c.run(scripts, options)
+	return c.run(scripts, options, c.Keep)
 }
 
 func readScripts(paths []string) ([]weir.Script, error) {
@@ -143,13 +160,17 @@ func (standardOutput) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (f runFlags) run(scripts []weir.Script, options weir.Options) error {
+func (f clientFlags) run(scripts []weir.Script, options weir.Options, keep bool) error {
+	server, err := f.dial()
+	if err != nil {
+		return err
+	}
 	ctx, stop := untilSignal()
 	defer stop()
 	// Without this a closed pipe ends the process before other destinations have their rows.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	r := &runner{format: f.format(), results: standardOutput{}, messages: os.Stderr, screen: statusScreen()}
+	r := &runner{format: f.format(), keep: keep, results: standardOutput{}, messages: os.Stderr, screen: statusScreen()}
 	if r.screen != nil {
 		if r.messages = r.screen; display.IsTerminal(os.Stdout) {
 			r.results = r.screen
@@ -158,7 +179,11 @@ func (f runFlags) run(scripts []weir.Script, options weir.Options) error {
 	r.badRows = &display.BadRows{Say: r.say}
 	options.Parameters, options.Workers, options.MaxMemory = f.parameter, f.Workers, f.limitMemory()
 	options.Stdout, options.Notify, options.BadRow = r.results, r.say, r.badRows.Add
-	err := r.run(ctx, options, scripts)
+	if server != nil {
+		err = r.submit(ctx, server, options, scripts)
+	} else {
+		err = r.run(ctx, options, scripts)
+	}
 	if total := r.badRows.Summary(); total != "" {
 		r.say(total)
 	}
@@ -171,6 +196,7 @@ func (f runFlags) run(scripts []weir.Script, options weir.Options) error {
 // runner runs scripts to their end.
 type runner struct {
 	format            string
+	keep              bool
 	results, messages io.Writer
 	badRows           *display.BadRows
 	// screen is nil where there is no status line.

@@ -48,6 +48,9 @@ func describeBadRow(bad weir.BadRow) string {
 	return text
 }
 
+// CountUpTo takes the total from a server, which describes only the first few.
+func (b *BadRows) CountUpTo(total int64) { b.count.Store(max(b.Count(), total)) }
+
 // Count returns how many there have been.
 func (b *BadRows) Count() int64 { return b.count.Load() }
 

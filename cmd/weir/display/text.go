@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weir-cql/weir"
+	"github.com/weir-cql/weir/cmd/weir/server/wire"
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
@@ -74,6 +75,8 @@ func Message(text string) string { return HarmlessLines(lang.Redact(text)) }
 func ErrorText(err error, prefix string) string {
 	if _, placed := errors.AsType[*lang.Diagnostic](err); placed {
 		return err.Error()
+	} else if remote, ok := errors.AsType[*wire.Problem](err); ok && remote.Placed() {
+		return HarmlessLines(err.Error())
 	}
 	return prefix + Message(err.Error())
 }

@@ -73,7 +73,15 @@ paths:
           description: |
             `jsonl`, `csv`, `table` and `trace` give what `weir run --format` prints; in `jsonl`, an error that comes after
             the first row is a last line `{"_error": "..."}`. `frames` gives a `Frame` on each line.
-          schema: {type: string, enum: [jsonl, csv, table, trace, frames], default: jsonl}
+            `batches` is for weir's own client, and may change with its version.
+          schema: {type: string, enum: [jsonl, csv, table, trace, frames, batches], default: jsonl}
+        - name: mode
+          in: query
+          description: |
+            `run` does what `weir run --connect` does: named queries print too, and a script that is complete in itself
+            runs apart from the catalog. A script that moves time runs apart in both modes.
+          schema: {type: string, enum: [apply, run], default: apply}
+        - $ref: "#/components/parameters/Timed"
       requestBody: {$ref: "#/components/requestBodies/Script"}
       responses:
         "200":
@@ -89,6 +97,7 @@ paths:
             text/csv: {}
             text/plain: {}
         "400": {$ref: "#/components/responses/Refused"}
+        "403": {$ref: "#/components/responses/Refused"}
         "413": {$ref: "#/components/responses/Refused"}
         "422": {$ref: "#/components/responses/Refused"}
         "429": {$ref: "#/components/responses/Refused"}
@@ -103,6 +112,50 @@ paths:
         "400": {$ref: "#/components/responses/Refused"}
         "413": {$ref: "#/components/responses/Refused"}
         "422": {$ref: "#/components/responses/Refused"}
+  /v1/requests:
+    post:
+      operationId: request
+      summary: Apply a script, and leave its queries to be followed
+      description: The REPL uses this. A bare `SELECT` ends unless it is followed, with its ticket, within a minute.
+      parameters:
+        - {name: check, in: query, description: Only compiles., schema: {type: boolean, default: false}}
+        - {name: attach, in: query, description: Gives named queries a ticket too., schema: {type: boolean, default: false}}
+      requestBody: {$ref: "#/components/requestBodies/Script"}
+      responses:
+        "200":
+          description: The Go API's `Answer`, and a `problem` if work on a broker or a fault has failed.
+          content: {application/json: {schema: {type: object}}}
+        "4XX": {$ref: "#/components/responses/Refused"}
+  /v1/catalog:
+    get:
+      operationId: catalog
+      summary: The streams, tables, views, queries and functions
+      responses:
+        "200":
+          description: The Go API's `Entry` for each.
+          content: {application/json: {schema: {type: array, items: {type: object}}}}
+  /v1/script:
+    get:
+      operationId: script
+      summary: The catalog as a script, without its secrets
+      parameters:
+        - {name: folder, in: query, description: The folder that its paths are relative to., schema: {type: string}}
+      responses:
+        "200":
+          description: The script.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Script"}}
+  /v1/queries/{name}:
+    get:
+      operationId: query
+      summary: How a query stands
+      parameters:
+        - $ref: "#/components/parameters/Name"
+      responses:
+        "200":
+          description: The Go API's `QueryStatus`.
+          content: {application/json: {schema: {type: object}}}
+        "404": {$ref: "#/components/responses/Refused"}
   /v1/status:
     get:
       operationId: status
@@ -129,6 +182,10 @@ paths:
       parameters:
         - $ref: "#/components/parameters/Name"
         - {name: batch, in: query, schema: {type: boolean, default: false}}
+        - {name: recent, in: query, description: Starts a stream with up to so many of its latest rows., schema: {type: integer, minimum: 0, maximum: 1000}}
+        - {name: ticket, in: query, description: "From `/v1/requests`: follows from the first row.", schema: {type: string}}
+        - {name: format, in: query, description: For weir's own client., schema: {type: string, enum: [batches]}}
+        - $ref: "#/components/parameters/Timed"
       responses:
         "200": {description: The events., content: {text/event-stream: {}}}
         "404": {$ref: "#/components/responses/Refused"}
@@ -198,6 +255,11 @@ components:
     session: {type: apiKey, in: cookie, name: weir_session, description: The server's port is appended to the name.}
   parameters:
     Name: {name: name, in: path, required: true, schema: {type: string}}
+    Timed:
+      name: timed
+      in: query
+      description: 'In events and frames, gives each row as `{"time": "2026-01-01T09:00:00Z", "op": "+", "row": {...}}`.'
+      schema: {type: boolean, default: false}
   requestBodies:
     Script:
       required: true
@@ -208,7 +270,7 @@ components:
   responses:
     Refused:
       description: |
-        Nothing was done. 400 is a script that does not compile or a bad event, 404 an unknown name, 413 a body past its limit,
+        Nothing was done. 400 is a script that does not compile or a bad event, 403 a folder or host that is not allowed, 404 an unknown name, 413 a body past its limit,
         422 a source that cannot be reached, 429 too much at once, and 503 a server that is stopping.
       content:
         application/json: {schema: {$ref: "#/components/schemas/Problem"}}
@@ -231,15 +293,16 @@ components:
       required: [scripts]
       properties:
         scripts: {type: array, description: They are applied as one., items: {$ref: "#/components/schemas/Script"}}
-        included: {type: array, description: "The files that INCLUDE may name, by path.", items: {$ref: "#/components/schemas/Script"}}
+        included: {type: array, description: "The file of each INCLUDE, in turn. Without them INCLUDE reads the allowed folders.", items: {$ref: "#/components/schemas/Script"}}
         parameters: {type: object, description: "The values of `${name}`.", additionalProperties: {type: string}}
+        trace: {type: boolean, description: "Asks for whole instants, and for finite input in order of time."}
     Script:
       type: object
       required: [text]
       properties:
         name: {type: string, description: What messages call it.}
         text: {type: string}
-        folder: {type: string, description: Where its relative paths start.}
+        folder: {type: string, description: "Where its relative paths start, if that folder of the server is allowed."}
     Column:
       type: object
       properties:
@@ -272,6 +335,7 @@ components:
         position: {type: string}
         reason: {type: string}
         raw: {type: string}
+        time: {type: string, format: date-time, description: "In a `Status`, when it was found."}
     Frame:
       type: object
       description: It has one of these. An empty frame keeps the connection alive.
@@ -279,6 +343,7 @@ components:
         started: {type: array, description: The queries that run on in the server., items: {type: string}}
         shapes: {type: array, description: "The bare queries, before their rows.", items: {$ref: "#/components/schemas/Shape"}}
         rows: {type: array, description: "Rows as in `jsonl`, with `_query` if there are several shapes.", items: {type: object}}
+        query: {type: string, description: "With `timed=true`, beside `rows`: whose they are."}
         report: {$ref: "#/components/schemas/Report"}
         notice: {type: string}
         bad_row: {$ref: "#/components/schemas/BadRow"}
@@ -309,7 +374,10 @@ components:
               name: {type: string}
               kind: {type: string, enum: [stream, table, view]}
               columns: {type: array, items: {$ref: "#/components/schemas/Column"}}
-              from: {type: string, description: "Its address, if it has one."}
+              from: {type: string, description: "Its addresses, or a view's query."}
+              takes: {type: boolean, description: Events can be published to it.}
+              sent: {type: integer}
+              kept_bytes: {type: integer, description: What waits for queries.}
         queries:
           type: array
           items:
@@ -321,6 +389,7 @@ components:
               error: {type: string}
               columns: {type: array, items: {$ref: "#/components/schemas/Column"}}
               relation: {type: boolean}
+              bare: {type: boolean, description: "It is a `SELECT` that only its own client reads."}
               destination: {type: string}
               rows_in: {type: integer}
               rows_out: {type: integer}
@@ -343,8 +412,11 @@ components:
               rows: {type: integer, description: How many it has given.}
               state_bytes: {type: integer}
               lag_seconds: {type: number}
+              result: {type: boolean, description: It stands for the query that its label names.}
         bad_rows: {type: integer}
         latest_bad_rows: {type: array, description: Oldest first., items: {$ref: "#/components/schemas/BadRow"}}
         checkpoints: {type: integer}
+        checkpoint_age_seconds: {type: number}
+        checkpoint_duration_seconds: {type: number}
         faults: {type: integer}
         followers: {type: integer}
