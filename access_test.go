@@ -48,13 +48,16 @@ func TestAccessKeepsStatementsToTheAllowedPlaces(t *testing.T) {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}
-	_, err := b.restricted(kafka+"(registry = 'https://any.invalid:8081'); CREATE STREAM s (n INT); INSERT INTO 'new/out.jsonl' SELECT * FROM s; SELECT * FROM 'i*.jsonl';", false)
+	_, err := b.restricted(kafka+"(registry = 'https://any.invalid:8081'); CREATE STREAM s (n INT); INSERT INTO 'new/out.jsonl' SELECT * FROM s; SELECT * FROM 'i*.jsonl';"+
+		"CREATE STREAM lettered (n INT) WITH (dead_letter = 'bad.jsonl'); CREATE QUERY q AS SELECT * FROM lettered;", false)
 	b.ok(err)
 
 	config.Access.Folders = nil
 	b.reopen(config)
-	if err := b.Wait(b.ctx, "insert1"); !errors.Is(err, weir.ErrDenied) {
-		t.Errorf("a stored query that is no longer allowed gives %v", err)
+	for _, query := range []string{"insert1", "q"} {
+		if err := b.Wait(b.ctx, query); !errors.Is(err, weir.ErrDenied) {
+			t.Errorf("%s, which is no longer allowed, gives %v", query, err)
+		}
 	}
 }
 

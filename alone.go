@@ -151,7 +151,7 @@ func (p *printing) compileApart(ctx context.Context, s *Session, statements []St
 			return o.Destination != nil && o.Destination.Address == source.Endpoint.Address
 		})
 		limited := !slices.ContainsFunc(outputs, func(o *plan.Output) bool { return !o.Limited() && slices.Contains(o.Sources(), source) })
-		if liveAddress(source) && !limited && !(isEmbedded(source.Endpoint.Address) && published) {
+		if liveAddress(source) && !limited && (!published || !isEmbedded(source.Endpoint.Address)) {
 			return nil, false
 		} else if source.Kind == plan.FeedSource && !source.Table {
 			waits, inserts = true, inserts || s.feeds[source] != nil

@@ -266,77 +266,6 @@ func (c *change) queryOf(planned *Query) *query {
 	return nil
 }
 
-// plan compiles a statement. An INSERT ... SELECT into what earlier queries read becomes a query that adds to its feed.
-func (c *change) plan(statement Statement, record *stored, restoring bool) (outcome Outcome, pipe *feed, err error) {
-	s := c.session
-	insert, _ := statement.Statement.(*lang.Insert)
-	var target planner.Inlet
-	found := false
-	if insert != nil && insert.Address == nil {
-		target, found = s.planner.Inlet(insert.Target.Text)
-	}
-	if found && insert.Query != nil && !restoring {
-		record.Piped = c.readerOf(target) != nil
-	}
-	if found && (insert.Query == nil || record.Piped) {
-		if pipe, err = c.feedOf(target, insert.Target); err != nil {
-			return outcome, nil, err
-		}
-	}
-	if !record.Piped {
-		outcome, err = s.Apply(c.ctx, statement)
-		return outcome, nil, err
-	}
-	s.connectors.ctx, s.moment.Folder = c.ctx, statement.Folder
-	if outcome.Started, err = s.planner.Pipe(insert, s.moment); err != nil {
-		return outcome, nil, err
-	} else if c.leadsTo(target.Feed, outcome.Started.Sources()) {
-		return outcome, nil, lang.ErrorAt(insert.Target, "this INSERT makes a cycle: its query depends on `%s`", target.Name)
-	}
-	outcome.Started.Destination = &plan.Endpoint{Address: pipeScheme + "://" + target.Name}
-	return outcome, pipe, nil
-}
-
-// readerOf returns a query of an earlier request that reads an inlet, or nil.
-func (c *change) readerOf(target planner.Inlet) *query {
-	for _, q := range c.next {
-		if q.script != c.id && plan.Under(q.planned)[target.Node] {
-			return q
-		}
-	}
-	return nil
-}
-
-// leadsTo reports whether the rows of a feed come to some sources.
-func (c *change) leadsTo(from *plan.Source, sources []*plan.Source) bool {
-	return slices.Contains(sources, from) || slices.ContainsFunc(c.next, func(q *query) bool {
-		return q.pipe != nil && slices.Contains(q.sources, from) && c.leadsTo(q.pipe.source, sources)
-	})
-}
-
-// feedOf gives an inlet a feed if it has none.
-func (c *change) feedOf(target planner.Inlet, at lang.Node) (*feed, error) {
-	if target.Feed != nil {
-		return c.feeds[target.Feed], nil
-	} else if reader := c.readerOf(target); reader != nil {
-		return nil, lang.ErrorAt(at, "`%s` was declared by an INSERT, and %s already reads it as that alone", target.Name, reader.Name).
-			WithHint("declare it with CREATE STREAM before anything is inserted, or drop that query first")
-	}
-	record := c.definitions.list[slices.IndexFunc(c.definitions.list, func(def definition) bool { return def.stored != nil && def.stored.inlet == target.Node })].stored
-	record.Fed, c.defines, c.undo = true, true, append(c.undo, func() { record.Fed = false })
-	return c.newFeed(target.Name, record)
-}
-
-func (c *change) newFeed(name string, record *stored) (f *feed, err error) {
-	source := c.session.planner.GiveFeed(name)
-	target, _ := c.session.planner.Inlet(name)
-	f = c.intake.newFeed(record.ID, source, c.config.History)
-	if f.inlet, err = newInlet(target, f); err == nil {
-		c.feeds[source] = f
-	}
-	return f, err
-}
-
 // define takes note of a statement that lasts.
 func (c *change) define(statement Statement, outcome Outcome, record *stored) error {
 	rows := changesRows(statement.Statement)
@@ -423,7 +352,7 @@ func (e *Engine) feedFor(source *plan.Source) *feed {
 func (c *change) detach(q *query, browses bool) error {
 	replacements := map[*plan.Source]*plan.Source{}
 	for _, source := range q.Sources() {
-		if source.Kind != plan.AddressSource || source.Durable == "" || !q.bare && !(browses && coordinated(source)) {
+		if looks := q.bare || browses && coordinated(source); !looks || source.Kind != plan.AddressSource || source.Durable == "" {
 			continue
 		}
 		if c.detached[source] == nil {

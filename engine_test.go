@@ -55,7 +55,12 @@ func (b *bench) exec(text string) *weir.Answer {
 	return answer
 }
 
-func (b *bench) refuses(text, want string) error {
+func (b *bench) refuses(text, want string) {
+	b.Helper()
+	_ = b.refusal(text, want)
+}
+
+func (b *bench) refusal(text, want string) error {
 	b.Helper()
 	_, err := b.Do(b.ctx, b.request(text))
 	if err == nil || !strings.Contains(err.Error(), want) {
@@ -161,12 +166,12 @@ func TestEngineScriptIsAllOrNone(t *testing.T) {
 	withAndWithoutState(t, func(b *bench) {
 		b.exec("CREATE STREAM s (n INT); CREATE TABLE t (n INT); CREATE QUERY total AS SELECT SUM(n) AS n FROM s; INSERT INTO s VALUES (1);")
 		const changes = "CREATE STREAM other (n INT); INSERT INTO s VALUES (100); INSERT INTO t VALUES (1); DROP QUERY total; CREATE QUERY total AS SELECT 1 AS n FROM s;\n"
-		err := b.refuses(changes+"SELECT nothing FROM s;", "test:2:8")
+		err := b.refusal(changes+"SELECT nothing FROM s;", "test:2:8")
 		if _, placed := errors.AsType[*lang.Diagnostic](err); !placed || weir.ExitStatus(err, 0) != weir.StatusRefused {
 			b.Errorf("the error is %#v", err)
 		}
 		b.write("full.jsonl", "{}\n")
-		if err := b.refuses(changes+"INSERT INTO 'full.jsonl' SELECT * FROM s;", "test:2:1"); weir.ExitStatus(err, 0) != weir.StatusFault {
+		if err := b.refusal(changes+"INSERT INTO 'full.jsonl' SELECT * FROM s;", "test:2:1"); weir.ExitStatus(err, 0) != weir.StatusFault {
 			b.Errorf("the error is %#v", err)
 		}
 		b.refuses(changes+"CREATE STREAM m (n INT) FROM 'missing.jsonl'; CREATE QUERY m AS SELECT * FROM m;", "missing.jsonl")
@@ -401,7 +406,7 @@ func TestEngineStatus(t *testing.T) {
 	b.ok(b.Flush(b.ctx))
 	b.selects("SELECT reason FROM errors", "reason:division by zero")
 	b.exec("CREATE QUERY third AS SELECT * FROM s")
-	if err := b.refuses("SELECT 1", "at most 3"); !errors.Is(err, weir.ErrLimit) {
+	if err := b.refusal("SELECT 1", "at most 3"); !errors.Is(err, weir.ErrLimit) {
 		t.Errorf("the error is %#v", err)
 	}
 	var status weir.Status

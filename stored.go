@@ -128,6 +128,11 @@ func (c *change) restore(record *stored) error {
 	for _, endpoint := range endpointsOf(statements[0].Statement) {
 		if denial := c.admitEndpoint(endpoint, record.Folder); denial != nil && record.Restricted {
 			c.denied[endpoint.address.Text] = denial
+			for _, o := range endpoint.options {
+				if optionName(o) == "dead_letter" {
+					c.denied[o.Value] = denial
+				}
+			}
 		}
 	}
 	return c.apply(statements[0], record)
@@ -138,6 +143,8 @@ func (e *Engine) deniedTo(q *query) error {
 	for _, source := range q.sources {
 		if err := e.denied[source.Endpoint.Address]; err != nil && source.Kind == plan.AddressSource {
 			return err
+		} else if letters := source.DeadLetter; letters != nil && e.denied[letters.Address] != nil {
+			return e.denied[letters.Address]
 		}
 	}
 	if q.Destination == nil {
