@@ -1,8 +1,6 @@
 package weir_test
 
 import (
-	"context"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -36,28 +34,13 @@ func TestWhyNamesTheCause(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			session := weir.NewSession(weir.Options{Mode: weir.Interactive})
-			compiled, err := session.Compile(t.Context(), weir.Script{Text: script, Folder: folder})
-			if err != nil {
-				t.Fatal(err)
-			}
-			printer, _ := weir.NewPrinter("jsonl", io.Discard)
-			job, err := session.NewJob(printer, compiled.Queries...)
-			if err != nil {
-				t.Fatal(err)
-			}
-			ctx, stop := context.WithTimeout(t.Context(), 10*time.Second)
-			ended := make(chan error)
-			go func() { ended <- job.Run(ctx) }()
-			for wanted := regexp.MustCompile(want); !wanted.MatchString(weir.Why(job, 0).Sentence); time.Sleep(5 * time.Millisecond) {
-				if ctx.Err() != nil {
-					t.Errorf("WHY says:\n%s", weir.Why(job, 0).Report().Text)
-					break
+			b := openEngine(t, weir.Config{})
+			b.folder = folder
+			b.exec(script)
+			for wanted := regexp.MustCompile(want); !wanted.MatchString(b.status("q1").Why.Sentence); time.Sleep(5 * time.Millisecond) {
+				if b.ctx.Err() != nil {
+					t.Fatalf("WHY says:\n%s", b.status("q1").Why.Report().Text)
 				}
-			}
-			stop()
-			if err := <-ended; err != nil {
-				t.Error(err)
 			}
 		})
 	}
