@@ -23,6 +23,9 @@ func layerOf(folder string) int {
 func TestImportsGoOneWay(t *testing.T) {
 	checked := 0
 	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if path == "bench" {
+			return fs.SkipDir // It is a module of its own.
+		}
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}

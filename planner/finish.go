@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/weir-cql/weir/lang"
@@ -36,7 +38,7 @@ func Finish(outputs []*plan.Output, running Running) *plan.Graph {
 		}
 		scans := plan.Scan{Order: copied.Order, Cohort: copied.Cohort}
 		if lowerings[scans] == nil {
-			lowerings[scans] = &lowering{scans: scans, copies: map[*plan.Node]*plan.Node{}}
+			lowerings[scans] = &lowering{scans: scans, copies: map[*plan.Node]*plan.Node{}, common: map[preparation]*plan.Node{}}
 		}
 		copied.Node = lowerings[scans].lower(output.Node)
 		graph.Outputs, roots = append(graph.Outputs, &copied), append(roots, copied.Node)
@@ -89,6 +91,26 @@ type lowering struct {
 	copies map[*plan.Node]*plan.Node
 	// endless says that the input is live, so that a query needs no clock to tell where it ends.
 	endless bool
+	// common, unless it is nil, has the preparations that queries share, so that their filters stand side by side on one node.
+	common map[preparation]*plan.Node
+}
+
+// preparation is what a query does to a stream's steps before it looks at any value.
+type preparation struct {
+	input *plan.Node
+	op    string
+}
+
+func (l *lowering) shared(n *plan.Node) *plan.Node {
+	switch n.Op.(type) {
+	case *plan.Sequence, *plan.Flatten, *plan.Gate:
+		if l.common != nil && len(n.Inputs) == 1 {
+			key := preparation{n.Inputs[0], fmt.Sprintf("%#v", n.Op)}
+			l.common[key] = cmp.Or(l.common[key], n)
+			return l.common[key]
+		}
+	}
+	return n
 }
 
 func (l *lowering) lower(n *plan.Node) *plan.Node {
@@ -129,7 +151,7 @@ func (l *lowering) copyOf(n *plan.Node) *plan.Node {
 	for i, input := range copied.Inputs {
 		copied.Inputs[i] = l.lower(input)
 	}
-	return copied
+	return l.shared(copied)
 }
 
 // prune gives the NULL type to each column that nothing reads, so that it is neither decoded nor kept.

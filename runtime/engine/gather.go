@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
@@ -13,13 +14,17 @@ const (
 	// rowsPerQuery spreads the cost of a query's turn, in which its operators must come back into the processor's cache.
 	rowsPerQuery = 128
 	mostGathered = 1 << 17
+	// A job waits for more live rows no longer than this share of its last turn, which adds little to a delay that it has anyway.
+	patienceShare = 4
 )
 
-// gatherer makes the batches of a job with many queries larger than its sources' pieces, while those come without a wait.
+// gatherer makes the batches of a job with many queries larger than its sources' pieces, while those come with little wait.
 type gatherer struct {
 	// target is how many rows to read before the graph gets any. It is 0 if batches are large enough.
 	target  int
 	pending []*gathered
+	// took is how long the graph worked on the last batch.
+	took time.Duration
 }
 
 type gathered struct {
@@ -57,12 +62,16 @@ func (j *Job) gather(scan *plan.Node, rows *column.Batch, p operator.Progress) {
 	}
 }
 
-// takeMore reads on after a piece of so many rows, until there is a full batch or a live source would keep the job waiting.
+// takeMore reads on after a piece of so many rows, until there is a full batch or the live sources keep the job waiting.
 func (j *Job) takeMore(ctx context.Context, taken int) {
-	waits := func(in *input) bool { return !in.ended && (len(in.pieces) > 0 || !j.live && !j.config.Feedback) }
-	for taken < j.gatherer.target && ctx.Err() == nil && j.graph.Held() <= mostHeld && slices.ContainsFunc(j.inputs, waits) {
+	if taken >= j.gatherer.target {
+		return
+	}
+	patience := time.NewTimer(j.gatherer.took / patienceShare)
+	defer patience.Stop()
+	for taken < j.gatherer.target && ctx.Err() == nil && j.graph.Held() <= mostHeld {
 		j.advanceTime()
-		in, next := j.nextPiece(ctx, nil)
+		in, next := j.nextPiece(ctx, patience.C)
 		if next == nil {
 			return
 		}
@@ -73,6 +82,10 @@ func (j *Job) takeMore(ctx context.Context, taken int) {
 }
 
 func (j *Job) pushGathered() {
+	if j.gatherer.target == 0 {
+		return
+	}
+	defer func(began time.Time) { j.gatherer.took = time.Since(began) }(time.Now())
 	for _, own := range j.gatherer.pending {
 		if own.due {
 			j.push(own.scan, own.rows, own.progress)

@@ -41,6 +41,7 @@ type Graph struct {
 func New(p *plan.Graph, workers int, fail func(Failure)) (*Graph, error) {
 	g := &Graph{byPlan: map[*plan.Node]*node{}, fail: fail}
 	boards := switchboards(p.Nodes)
+	beforeBoards := before(boards)
 	for _, planned := range p.Nodes {
 		op, err := newOperator(planned)
 		if keyed, ok := op.(operator.Keyed); ok && err == nil {
@@ -51,18 +52,22 @@ func New(p *plan.Graph, workers int, fail func(Failure)) (*Graph, error) {
 		}
 		n := newNode(g, planned, op)
 		g.nodes, g.byPlan[planned] = append(g.nodes, n), n
-		g.connect(n, boards)
+		g.connect(n, boards, beforeBoards[planned])
 	}
 	return g, nil
 }
 
-func (g *Graph) connect(n *node, boards map[socket]*switchboard) {
+func (g *Graph) connect(n *node, boards map[socket]*switchboard, takesAll bool) {
+	receive := n.receiveInParts
+	if takesAll {
+		receive = n.receive
+	}
 	at, value := equalityIn(n.plan)
 	board := boards[at]
 	for i, input := range n.plan.Inputs {
 		from := g.byPlan[input]
 		if from.readers++; board == nil {
-			from.receivers = append(from.receivers, func(rows *column.Batch, p operator.Progress) { n.receive(i, rows, p) })
+			from.receivers = append(from.receivers, func(rows *column.Batch, p operator.Progress) { receive(i, rows, p) })
 		} else if board.connect(n, value); len(board.lines) == 1 {
 			from.receivers = append(from.receivers, board.receive)
 		}

@@ -64,6 +64,23 @@ func newNode(g *Graph, planned *plan.Node, op operator.Operator) *node {
 	return n
 }
 
+// mostRows bounds an operator's batch, and so its scratch space, of which a job may have thousands.
+const mostRows = 8192
+
+func (n *node) receiveInParts(input int, rows *column.Batch, p operator.Progress) {
+	if rows.Len() <= mostRows || n.op == nil {
+		n.receive(input, rows, p)
+		return
+	}
+	var part column.Batch
+	from := 0
+	for ; rows.Len()-from > mostRows && n.op != nil; from += mostRows {
+		until := max(min(p.Until, rows.Steps[from+mostRows-1].Time), n.edges[input].progress.Until)
+		n.receive(input, part.View(rows, from, from+mostRows), operator.Progress{Until: until, Horizon: p.Horizon})
+	}
+	n.receive(input, part.View(rows, from, rows.Len()), p)
+}
+
 func (n *node) receive(input int, rows *column.Batch, p operator.Progress) {
 	if n.op == nil || n.retired {
 		return

@@ -69,6 +69,15 @@ func switchboards(nodes []*plan.Node) map[socket]*switchboard {
 	return boards
 }
 
+// before returns the nodes that lead to some switchboards. They take batches of any size, since each filter gets but a share.
+func before(boards map[socket]*switchboard) map[*plan.Node]bool {
+	var inputs []*plan.Node
+	for at := range boards {
+		inputs = append(inputs, at.input)
+	}
+	return plan.Under(inputs...)
+}
+
 func (s *switchboard) connect(filter *node, value *plan.Expr) {
 	constant, keys := column.NewBatch([]lang.Type{value.Type}), state.NewKeys([]int{0})
 	constant.AppendRow(column.Step{}, column.Enter, value.Value)
@@ -93,6 +102,6 @@ func (s *switchboard) receive(rows *column.Batch, p operator.Progress) {
 		if own := s.wanted.Values[l.value]; len(own) > 0 {
 			l.rows.Gather(rows, own)
 		}
-		l.filter.receive(0, l.rows, p)
+		l.filter.receiveInParts(0, l.rows, p)
 	}
 }

@@ -130,20 +130,31 @@ type sequence struct {
 func (s *sequence) Run(in []*column.Batch, _ Progress, out *Output) {
 	events := s.of(in[s.own])
 	last := column.Step{Time: column.Dawn}
-	for s.start(in); s.next(); {
-		if s.step.Time != last.Time {
-			last = column.Step{Time: s.step.Time}
+	if len(in) == 1 {
+		for row, step := range in[0].Steps {
+			last = stepAfter(last, step)
+			events.Steps[row] = last
 		}
+		out.Send(events)
+		return
+	}
+	for s.start(in); s.next(); {
 		for i := range in {
 			for row := s.from[i]; row < s.to[i]; row++ {
-				last.Seq = max(last.Seq, s.step.Seq) + 1
-				if i == s.own {
+				if last = stepAfter(last, s.step); i == s.own {
 					events.Steps[row] = last
 				}
 			}
 		}
 	}
 	out.Send(events)
+}
+
+func stepAfter(last, own column.Step) column.Step {
+	if own.Time != last.Time {
+		last.Seq = 0
+	}
+	return column.Step{Time: own.Time, Seq: max(last.Seq, own.Seq) + 1}
 }
 
 // gate hides the rows that were inserted before a query was created, or after it was dropped.
