@@ -5,9 +5,11 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -48,8 +50,11 @@ func (e *Engine) Run(ctx context.Context, request Request, out Output) (badRows 
 		return 0, p.runInCatalog(ctx, request)
 	}
 	s := p.sessionApart()
-	compiled, apart := p.compileApart(ctx, s, statements)
-	if !apart {
+	compiled, err := p.compileApart(ctx, s, statements)
+	if err != nil && request.Restricted && slices.ContainsFunc(statements, Statement.advances) && !e.explains(err) {
+		// The catalog would refuse the first AT, which hides the real fault.
+		return 0, err
+	} else if err != nil || !p.standsAlone(s, compiled, statements) {
 		return 0, p.runInCatalog(ctx, request)
 	}
 	if err := e.count(len(compiled.Queries)); err != nil {
@@ -137,12 +142,23 @@ func (p *printing) sessionApart() *Session {
 	return s
 }
 
-// compileApart reports whether some statements are complete in themselves, and have an end.
-func (p *printing) compileApart(ctx context.Context, s *Session, statements []Statement) (*Compiled, bool) {
+// explains reports whether an error points at something that the catalog has.
+func (e *Engine) explains(err error) bool {
+	d, placed := errors.AsType[*lang.Diagnostic](err)
+	return placed && slices.ContainsFunc(e.Catalog(), func(entry Entry) bool { return namesIn(d.Span.Source())[strings.ToLower(entry.Name)] })
+}
+
+func (p *printing) compileApart(ctx context.Context, s *Session, statements []Statement) (*Compiled, error) {
+	// Open has found them right.
+	_ = s.register(p.config.Functions)
 	s.noteClock(statements)
-	compiled, err := s.compile(ctx, statements)
-	if err != nil || len(compiled.Queries) == 0 || len(compiled.before)+len(compiled.after) > 0 {
-		return nil, false
+	return s.compile(ctx, statements)
+}
+
+// standsAlone reports whether some statements are complete in themselves, and have an end.
+func (p *printing) standsAlone(s *Session, compiled *Compiled, statements []Statement) bool {
+	if len(compiled.Queries) == 0 || len(compiled.before)+len(compiled.after) > 0 {
+		return false
 	}
 	outputs := s.outputsOf(compiled.Queries)
 	waits, inserts := false, slices.ContainsFunc(statements, Statement.advances)
@@ -152,12 +168,12 @@ func (p *printing) compileApart(ctx context.Context, s *Session, statements []St
 		})
 		limited := !slices.ContainsFunc(outputs, func(o *plan.Output) bool { return !o.Limited() && slices.Contains(o.Sources(), source) })
 		if liveAddress(source) && !limited && (!published || !isEmbedded(source.Endpoint.Address)) {
-			return nil, false
+			return false
 		} else if source.Kind == plan.FeedSource && !source.Table {
 			waits, inserts = true, inserts || s.feeds[source] != nil
 		}
 	}
-	return compiled, inserts || !waits
+	return inserts || !waits
 }
 
 func (p *printing) runInCatalog(ctx context.Context, request Request) error {

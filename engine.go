@@ -27,6 +27,8 @@ type Config struct {
 	CheckpointEvery time.Duration
 	// Parameters gives the value of a ${name} that a request does not. Those values are never stored.
 	Parameters func(name string) (value string, ok bool)
+	// Functions can be called in queries. A stored statement needs its own at every start.
+	Functions []Function
 	// Sources are the program's own, which scripts read as 'go://name'.
 	Sources map[string]Source
 	// VirtualTime starts the clock at 0, and lets only AT, ADVANCE TIME and AdvanceTo move it.
@@ -148,6 +150,9 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 			err = errors.Join(err, e.Close())
 		}
 	}()
+	if err == nil {
+		err = e.session.register(config.Functions)
+	}
 	if err == nil {
 		e.store, err = e.session.connectors.local.open()
 	}

@@ -64,6 +64,7 @@ type Golden struct {
 	// Update writes the golden file of each script that ends with the status that it states.
 	Update     bool
 	Parameters func(name string) (string, bool)
+	Functions  []Function
 	// BadRow, if set, is told of each bad row.
 	BadRow func(BadRow)
 }
@@ -120,7 +121,7 @@ func (g Golden) Run(ctx context.Context, path string) (updated bool, err error) 
 		if badRows++; g.BadRow != nil {
 			g.BadRow(bad)
 		}
-	}}, script)
+	}}, script, g.Functions...)
 	switch status, stated := ExitStatus(err, badRows), statedStatus(script.Text); {
 	case ctx.Err() != nil:
 		return false, ctx.Err()
@@ -143,9 +144,12 @@ func statedStatus(script string) int {
 }
 
 // Trace runs a script as a test does. It returns what was traced before any error too.
-func Trace(ctx context.Context, options Options, script Script) (string, error) {
+func Trace(ctx context.Context, options Options, script Script, functions ...Function) (string, error) {
 	options.Mode = Offline
 	session := NewSession(options)
+	if err := session.register(functions); err != nil {
+		return "", err
+	}
 	compiled, err := session.Compile(ctx, script)
 	if err != nil {
 		return "", err

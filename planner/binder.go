@@ -172,6 +172,8 @@ func (b *binder) call(c *lang.Call) *plan.Expr {
 type userFunction struct {
 	*lang.CreateFunction
 	earlier map[string]*userFunction
+	// native is the call, without its arguments, of a function that is written in Go.
+	native *plan.Expr
 }
 
 // expand puts a function's body in place of a call.
@@ -190,6 +192,11 @@ func (b *binder) expand(f *userFunction, at lang.Node, args []*plan.Expr) *plan.
 			parameters.node.Columns = append(parameters.node.Columns, lang.Column{Name: p.Name.Text, Type: args[i].Type})
 		}
 	})
+	if f.native != nil {
+		called := *f.native
+		called.Args = args
+		return &called
+	}
 	inner := *b.query
 	inner.functions = f.earlier
 	body := inner.fixedBinder(parameters, "a function")

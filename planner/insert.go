@@ -228,6 +228,7 @@ func (p *Planner) edit(statement lang.Node, name lang.Name, filter lang.Expr, as
 		value, err := function.Assign(b.value(assignment.Value), table.columns[place].Type)
 		edit.Set[place] = must(value, bind.Place(err, assignment.Value))
 	}
+	refuseNative(statement, append(slices.Clone(edit.Set), edit.Where)...)
 	values := append(nullsLike(table.columns), function.Text(must(edit.Encode())))
 	return Effect{Feed: table.feed, Rows: []Row{{At: statement, Values: values}}}
 }

@@ -262,3 +262,28 @@ func (p *Planner) defineFunction(f *userFunction) {
 	maps.Copy(functions, p.functions)
 	functions[key(f.Name.Text)], p.functions = f, functions
 }
+
+// Register adds a function of one row that is written in Go.
+func (p *Planner) Register(name string, parameters []lang.Type, result lang.Type, native plan.Native) error {
+	created := &lang.CreateFunction{Span: lang.Span{File: &lang.File{Text: name + "(...), in Go"}, End: len(name + "(...), in Go")}}
+	created.Name.Text = name
+	for _, t := range parameters {
+		created.Parameters = append(created.Parameters, lang.Parameter{Type: &t})
+	}
+	if function.IsScalar(name) || function.IsAggregate(name) || p.functions[key(name)] != nil {
+		return &lang.Diagnostic{Message: "there is already a function `" + name + "`"}
+	}
+	p.defineFunction(&userFunction{CreateFunction: created, native: &plan.Expr{Kind: plan.CallExpr, Type: result, Function: strings.ToUpper(name), Native: native}})
+	return nil
+}
+
+// refuseNative keeps Go functions out of an edit, which travels to its table as text.
+func refuseNative(at lang.Node, exprs ...*plan.Expr) {
+	for _, e := range exprs {
+		e.Visit(func(e *plan.Expr) {
+			if e.Native != nil {
+				fail(lang.ErrorAt(at, "UPDATE and DELETE cannot call %s, which is written in Go", e.Function))
+			}
+		})
+	}
+}

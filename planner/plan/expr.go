@@ -26,7 +26,12 @@ type Expr struct {
 	Column   int
 	Function string
 	Args     []*Expr
+	// Native is set if the function is written in Go.
+	Native Native `json:"-"`
 }
+
+// Native is a function of values that are not NULL. It keeps no hold of the slice.
+type Native func(args []lang.Value) (lang.Value, error)
 
 // The functions that the planner itself looks for.
 const (

@@ -83,10 +83,12 @@ func (r *run) compile(e *plan.Expr) (*node, error) {
 
 func (n *node) compileCall() error {
 	build := builders()[n.expr.Function]
-	if build == nil {
+	if n.expr.Native != nil {
+		build = native
+	} else if build == nil {
 		return fmt.Errorf("no kernel for the function %s", n.expr.Function)
 	}
-	foldable := true
+	foldable := n.expr.Native == nil
 	for _, e := range n.expr.Args {
 		arg, err := n.compile(e)
 		if err != nil {
