@@ -422,6 +422,10 @@ func (r *run) ownState(last *checkpoint.Checkpoint, outputs []*plan.Output) {
 func (r *run) badRow(bad BadRow) {
 	e := r.group.engine
 	q := r.named[bad.Query]
+	// An INSERT's operators go by its address or its target, as they did before it got a name.
+	if at := slices.IndexFunc(r.queries, func(q *query) bool { return q.Destination != nil && q.planned.Query == bad.Query }); q == nil && bad.Query != "" && at >= 0 {
+		q = r.queries[at]
+	}
 	if q == nil {
 		q = r.queries[max(0, slices.IndexFunc(r.queries, func(q *query) bool {
 			return slices.ContainsFunc(q.sources, func(s *plan.Source) bool { return s.Name == bad.Source })
