@@ -77,8 +77,14 @@ func (s *site) log() string {
 	return s.logged.String()
 }
 
+// opened is a response whose body is yet to be read.
+type opened struct {
+	*http.Response
+	close func()
+}
+
 // open sends a request such as "GET /readyz" with the token. Headers are names and values in turn, and an empty value removes one.
-func (s *site) open(route, body string, headers ...string) *http.Response {
+func (s *site) open(route, body string, headers ...string) opened {
 	s.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(s.Context(), method, "http://"+s.address+path, strings.NewReader(body))
@@ -96,12 +102,12 @@ func (s *site) open(route, body string, headers ...string) *http.Response {
 	if err != nil {
 		s.Fatal(err)
 	}
-	return response
+	return opened{response, func() { _ = response.Body.Close() }}
 }
 
-func (s *site) read(response *http.Response) string {
+func (s *site) read(response opened) string {
 	s.Helper()
-	defer func() { _ = response.Body.Close() }()
+	defer response.close()
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
 		s.Fatal(err)
@@ -155,7 +161,7 @@ func (s *site) await(route, part string) {
 // feed is an answer that goes on.
 type feed struct {
 	*site
-	body  io.Closer
+	close func()
 	lines *bufio.Reader
 }
 
@@ -165,7 +171,7 @@ func (s *site) listen(route, body string) *feed {
 	if response.StatusCode != http.StatusOK {
 		s.Fatalf("%s gives %d: %s", route, response.StatusCode, s.read(response))
 	}
-	return &feed{s, response.Body, bufio.NewReader(response.Body)}
+	return &feed{s, response.close, bufio.NewReader(response.Body)}
 }
 
 // gives expects these lines next, apart from empty ones.
@@ -182,8 +188,6 @@ func (f *feed) gives(lines ...string) {
 		}
 	}
 }
-
-func (f *feed) close() { _ = f.body.Close() }
 
 // dial returns a connection on which some text has been sent.
 func (s *site) dial(text string) net.Conn {

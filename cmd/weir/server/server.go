@@ -135,7 +135,9 @@ func (s *Server) Serve(ctx context.Context, on *net.TCPListener) error {
 		// The listener, whose error this would be, is closed already.
 		_ = web.Close()
 	}
-	<-served
+	if err := <-served; !errors.Is(err, http.ErrServerClosed) {
+		return errors.Join(err, <-closed)
+	}
 	return <-closed
 }
 
