@@ -1,6 +1,7 @@
 """Print the events of `go test -json` as plain `go test` would, and judge the skipped tests.
 
-A test that needs a broker names WEIR_KAFKA or WEIR_AMQP when it skips. Any such skip is a failure here.
+A test that needs a broker names WEIR_KAFKA or WEIR_AMQP when it skips, and one that needs a browser names chromium.
+Any such skip is a failure here.
 """
 import json
 import sys
@@ -17,10 +18,10 @@ for line in sys.stdin:
         output[package, test] += event["Output"]
     elif action in ("pass", "fail", "skip"):
         text = output.pop((package, test), "")
-        needs_broker = action == "skip" and ("WEIR_KAFKA" in text or "WEIR_AMQP" in text)
-        failed |= action == "fail" or needs_broker
-        if needs_broker:
-            print(f"FAIL: {package} {test} needs a broker, and was skipped")
+        must_run = action == "skip" and any(need in text for need in ("WEIR_KAFKA", "WEIR_AMQP", "chromium"))
+        failed |= action == "fail" or must_run
+        if must_run:
+            print(f"FAIL: {package} {test} needs a broker or a browser, and was skipped")
         if not test:
             # A test that a crash or a timeout cut short has no event of its own.
             for unfinished in [key for key in output if key[0] == package]:

@@ -32,14 +32,22 @@ async function request(path, options) {
 
 const json = async (path, signal) => overNetwork((await request(path, { signal })).json());
 
+const longestPart = 64 << 20;
+
 // parts yields the pieces of a streamed answer that end with a separator.
 async function* parts(answer, separator) {
   const reader = answer.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
+  let rest = "", last = "";
   for (;;) {
     const { done, value } = await overNetwork(reader.read());
     if (done) return;
-    const complete = (rest + value).split(separator);
+    rest += value;
+    if (rest.length > longestPart) throw new Error("This result is too large for a browser. Narrow it with WHERE or LIMIT.");
+    // Only new text is searched, so that a long part takes linear time.
+    const ended = (last + value).includes(separator);
+    last = value.at(-1);
+    if (!ended) continue;
+    const complete = rest.split(separator);
     rest = complete.pop();
     yield* complete;
   }

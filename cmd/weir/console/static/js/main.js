@@ -31,6 +31,7 @@ let leaving;
 function navigate() {
   const route = currentRoute(), view = views.find(v => v.path === route.view) ?? views[0];
   leaving?.abort();
+  document.querySelector("dialog")?.close();
   leaving = new AbortController();
   for (const other of views) other.anchor.ariaCurrent = other === view ? "page" : null;
   document.title = [route.name, view.title, "weir"].filter(Boolean).join(" · ");

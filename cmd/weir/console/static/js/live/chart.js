@@ -4,6 +4,15 @@ import { clock, none, reading } from "../format.js";
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
 const axisNumber = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 
+// A line with more points is drawn without dots.
+const mostDots = 20;
+
+// Ticks that lie close together need all their digits.
+function labelsOf(ticks) {
+  const short = ticks.map(axisNumber.format);
+  return new Set(short).size === ticks.length ? short : ticks.map(tick => tick.toLocaleString("en", { maximumSignificantDigits: 15 }));
+}
+
 // A canvas cannot read the theme's variables, so an element resolves them.
 function colourOf(variable) {
   const probe = document.body.appendChild(html("i"));
@@ -85,12 +94,12 @@ export class Chart {
       },
       axes: [
         { ...axis, size: 26, space: 90, grid: { show: false }, values: (_, ticks, ...[, , step]) => ticks.map(t => step < 86400 ? clock(t) : new Date(t * 1000).toISOString().slice(0, 10)) },
-        { ...axis, size: 50, grid: { stroke: colourOf("--line"), width: 1 }, values: (_, ticks) => ticks.map(axisNumber.format) },
+        { ...axis, size: (_, labels) => Math.max(44, 16 + 7 * Math.max(...(labels ?? []).map(label => label.length))), grid: { stroke: colourOf("--line"), width: 1 }, values: (_, ticks) => labelsOf(ticks) },
       ],
       series: [{}, ...series.map(({ colour }) => {
         const stroke = colourOf(`--series-${colour}`);
         return {
-          stroke, width: 1.75, points: { size: 5, fill: stroke, space: 24 },
+          stroke, width: 1.75, points: { size: 5, fill: stroke, show: (plot, i) => plot.data[i].filter(point => point != null).length <= mostDots },
           fill: series.length === 1 ? stroke.replace(")", ", 0.09)").replace("rgb", "rgba") : undefined,
           paths: this.#stepped ? uPlot.paths.stepped({ align: 1 }) : uPlot.paths.linear(),
         };

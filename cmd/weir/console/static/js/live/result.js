@@ -68,8 +68,10 @@ export class Result {
     else {
       this.#order = null;
       this.#makeTable();
-      this.#makeControls(labels);
-      this.#chartBy(labels);
+      // More labels than two are seldom a key, and would give each row a line of its own.
+      const keys = labels.length > 2 ? labels.slice(0, 1) : labels;
+      this.#makeControls(keys, labels);
+      this.#chartBy(keys);
     }
     this.#draw();
   }
@@ -106,9 +108,9 @@ export class Result {
     this.#draw();
   }
 
-  #makeControls(labels) {
+  #makeControls(usual, labels) {
     const single = this.#columns.filter(c => isLabel(c) || c.type === "BIGINT" && this.#columns.filter(isNumeric).length > 1);
-    const choices = [labels, ...single.map(c => [c]), []].map(keys => [keys.length ? `A line per ${keys.map(c => c.name).join(" and ")}` : "One line", keys]);
+    const choices = [usual, labels, ...single.map(c => [c]), []].map(keys => [keys.length ? `A line per ${keys.map(c => c.name).join(" and ")}` : "One line", keys]);
     const byTitle = new Map(choices);
     const change = event => {
       this.#chartBy(byTitle.get(event.target.value));

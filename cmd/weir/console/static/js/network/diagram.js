@@ -67,6 +67,6 @@ export class Diagram {
     })]));
     setChildren(this.#scene, packs.map(box => svg("rect", { class: "pack", rx: 14, ...box })), this.#edges.map(edge => edge.element),
       nodes.map(({ id }) => svg("foreignObject", boxes.get(id), this.#faces.get(id))));
-    this.viewport.resize(size);
+    this.viewport.resize(size, nodes.some(n => n.kind === "operator") ? 0.5 : 0.3);
   }
 }

@@ -15,7 +15,7 @@ function blocksOf(nodes, direction) {
   const alike = Map.groupBy(nodes, n => read.has(n.id) ? n : JSON.stringify(n.inputs.toSorted()));
   return [...alike.values()].flatMap(group => group.length > mostUnpacked ? [group] : group.map(n => [n])).map(members => {
     const [nodeWidth, nodeHeight] = members[0].kind === "operator" ? direction.operator : direction.node;
-    const columns = Math.max(1, Math.round(Math.sqrt(members.length / 3))), border = members.length > 1 ? gap : 0;
+    const columns = Math.max(1, Math.round(Math.sqrt(members.length / 1.4))), border = members.length > 1 ? gap : 0;
     const span = (n, size) => n * (size + gap) - gap + 2 * border;
     return { members, nodeWidth, nodeHeight, columns, border, width: span(columns, nodeWidth), height: span(Math.ceil(members.length / columns), nodeHeight) };
   });

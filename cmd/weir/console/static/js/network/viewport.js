@@ -11,6 +11,7 @@ export class Viewport {
   #x = 0;
   #y = 0;
   #scale = 1;
+  #readable = 1;
   #refit = () => this.home();
 
   constructor(frame, scene, signal) {
@@ -28,8 +29,9 @@ export class Viewport {
     return { width: this.#frame.clientWidth - 2 * margin, height: this.#frame.clientHeight - 2 * margin - footer };
   }
 
-  resize(size) {
-    this.#size = size;
+  // resize takes the scene's size, and the least scale at which it can be read.
+  resize(size, readable) {
+    [this.#size, this.#readable] = [size, readable];
     this.#refit?.();
   }
 
@@ -41,7 +43,7 @@ export class Viewport {
 
   // home shows as much as stays readable, from the top left.
   home() {
-    this.#fitAtLeast(0.55);
+    this.#fitAtLeast(this.#readable);
     this.#refit = () => this.home();
   }
 
@@ -73,7 +75,7 @@ export class Viewport {
   #place(x, y, scale) {
     [this.#x, this.#y, this.#scale] = [x, y, scale];
     this.#scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
-    this.#frame.classList.toggle("distant", scale < 0.45);
+    this.#frame.classList.toggle("distant", scale < 0.6);
   }
 
   #wheel(event) {

@@ -4,10 +4,14 @@ import { reportCard } from "../report-card.js";
 import { Table } from "../table.js";
 import { code, emptyState, figure, heading, pill } from "../widgets.js";
 
+// An instance is named only on the first of its rows.
+const markRepeats = duties => duties.map((d, i) => ({ ...d, repeats: d.application === duties[i - 1]?.application && d.instance === duties[i - 1].instance }));
+
 export function clusterView(signal) {
   const table = new Table("Instances", [
-    { title: "Application", cell: d => html("b", {}, d.application) },
-    { title: "Instance", class: "wide", cell: d => [d.instance || none, d.script && html("small", {}, "script ", d.script)] },
+    { title: "Application", cell: d => d.repeats ? null : html("b", {}, d.application) },
+    { title: "Instance", class: "wide", cell: d => d.repeats ? null : d.instance || none },
+    { title: "Script", cell: d => d.repeats ? null : html("code", {}, d.script || none) },
     { title: "Group", cell: d => d.group || none },
     { title: "Role", cell: d => pill({ active: "good", standby: "plain" }[d.role] ?? "warn", d.role) },
     { title: "Work", cell: d => d.work || none },
@@ -28,6 +32,6 @@ export function clusterView(signal) {
   return [
     heading("Cluster", "The instances of each application that this server's streams belong to."),
     summary,
-    reportCard({ statement: "SHOW CLUSTER", table, empty, signal, every: 5000, onRecords: summarise }).element,
+    reportCard({ statement: "SHOW CLUSTER", table, empty, signal, every: 5000, prepare: markRepeats, onRecords: summarise }).element,
   ];
 }

@@ -4,7 +4,7 @@ import { Answer } from "../editor/answer.js";
 import { Editor } from "../editor/editor.js";
 import { examples } from "../editor/examples.js";
 import { icon } from "../icons.js";
-import { card, heading, notice } from "../widgets.js";
+import { card, heading } from "../widgets.js";
 
 const checkAfter = 350;
 
@@ -27,6 +27,11 @@ export function editorView(signal) {
     checking?.abort();
   }
 
+  function say(tone, text) {
+    editor.mark(null);
+    setChildren(verdict, html("span", { class: `dot muted ${tone}` }, text));
+  }
+
   function showProblem(problem) {
     const placed = problem.line > 0;
     editor.mark(placed ? problem : null);
@@ -40,10 +45,10 @@ export function editorView(signal) {
     const { signal } = checking = new AbortController();
     try {
       await check(draft, signal);
-      setChildren(verdict, html("span", { class: "dot good muted" }, "No errors"));
+      say("good", "No errors");
     } catch (error) {
       if (error instanceof Refused) showProblem(error.problem);
-      else if (!signal.aborted) setChildren(verdict, html("span", { class: "dot muted" }, "Not checked: the server does not answer"));
+      else if (!signal.aborted) say("plain", "Not checked: the server does not answer");
     }
   }
 
@@ -54,23 +59,24 @@ export function editorView(signal) {
     running = new AbortController();
     stopping = new AbortController();
     const script = draft, shown = AbortSignal.any([signal, running.signal]), answer = new Answer(setChildren(output), shown);
+    say("plain", "Applying…");
     runButton.disabled = true;
     stopButton.hidden = false;
     try {
       for await (const frame of submit(script, AbortSignal.any([shown, stopping.signal]))) {
-        if (runButton.disabled && script === draft) {
-          editor.mark(null);
-          setChildren(verdict, html("span", { class: "dot good muted" }, "Applied"));
-        }
+        if (runButton.disabled && script === draft) say("good", "Applied");
         runButton.disabled = false;
         answer.show(frame);
       }
     } catch (error) {
       if (shown.aborted) return;
-      if (error.name === "AbortError") answer.close("plain", "stopped");
-      else if (error.problem?.line && script === draft) showProblem(error.problem);
-      else output.prepend(notice("bad", error.message));
-      if (error.name !== "AbortError") answer.close("bad", "failed");
+      if (stopping.signal.aborted) {
+        answer.close("plain", "stopped");
+        say("plain", "Stopped");
+      } else {
+        answer.close("bad", "failed");
+        showProblem(script === draft && error.problem || { error: error.message });
+      }
       stopping.abort();
     }
     runButton.disabled = false;

@@ -27,7 +27,10 @@ export function queryView(signal, name) {
     missing.hidden = Boolean(query);
     body.hidden = tools.hidden = state.hidden = !query;
     if (!query) return;
-    if (!body.firstChild) setChildren(body, failure, figures, diagnosis, followed(name, "Result", signal), card("Statement", statement));
+    if (!body.firstChild) {
+      const result = query.bare ? notice("plain", "This is a bare SELECT, whose rows go only to the client that runs it.") : followed(name, "Result", signal);
+      setChildren(body, failure, figures, diagnosis, result, card("Statement", statement));
+    }
     refresh(state, statePill(query));
     refresh(actions, queryActions(query));
     refresh(failure, query.error && notice("bad", query.error));
