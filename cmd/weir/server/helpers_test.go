@@ -102,6 +102,7 @@ func (s *site) open(route, body string, headers ...string) opened {
 	if err != nil {
 		s.Fatal(err)
 	}
+	s.Cleanup(func() { _ = response.Body.Close() })
 	return opened{response, func() { _ = response.Body.Close() }}
 }
 
