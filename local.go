@@ -57,14 +57,23 @@ func (l *localStore) open() (*store.Store, error) {
 }
 
 func (l *localStore) proofs() (proofs [][]byte, err error) {
+	all, err := l.checkpoints()
+	for _, last := range all {
+		proofs = append(proofs, last.Saved()...)
+	}
+	return proofs, err
+}
+
+// checkpoints returns the last of each job that the state folder has.
+func (l *localStore) checkpoints() (all []*checkpoint.Checkpoint, err error) {
 	for _, folder := range append(jobFolders(l.state.Folder), l.state.Folder) {
 		checkpoints, err := checkpoint.Inspect(folder, l.state.disk())
 		if err != nil {
 			return nil, err
 		}
-		proofs = append(proofs, checkpoints.Last.Saved()...)
+		all = append(all, checkpoints.Last)
 	}
-	return proofs, nil
+	return all, nil
 }
 
 // inUse reports whether there is a store to ask. A question makes none.

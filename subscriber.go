@@ -1,9 +1,11 @@
 package weir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -22,8 +24,19 @@ func isJMS(source *plan.Source) bool {
 }
 
 func isQueue(source *plan.Source) bool {
-	address := source.Endpoint.Address
-	return plan.Scheme(address) == "queue" || isJMS(source) && !isEmbedded(address) && strings.Contains(address, "/queue/")
+	return plan.Scheme(source.Endpoint.Address) == "queue" || remoteQueue(source) != ""
+}
+
+// remoteQueue returns the name of a source's queue on a JMS broker, or "" if it has none.
+func remoteQueue(source *plan.Source) string {
+	_, path, _ := strings.Cut(plan.Place(source.Endpoint.Address), ":///")
+	kind, name, _ := strings.Cut(path, "/")
+	if !isJMS(source) || isEmbedded(source.Endpoint.Address) || !strings.EqualFold(kind, "queue") {
+		return ""
+	}
+	// The connector refuses a bad escape.
+	name, _ = url.PathUnescape(name)
+	return name
 }
 
 // reading is how a job reads a JMS source.
@@ -48,7 +61,8 @@ func (s *Session) readingOf(source *plan.Source, outputs []*plan.Output, instanc
 	switch {
 	case s.options.Browse && prints && isQueue(source):
 		how.sharing = contract.Browse
-	case source.Subscription != plan.Each && how.stateful != "":
+	case how.stateful != "" && (source.Subscription != plan.Each || remoteQueue(source) != ""):
+		// A broker shares a queue out between processes, whether or not they have a name.
 		how.sharing = contract.Alone
 	case source.Subscription == plan.Singleton || source.OnlyGroup != "":
 		how.sharing = contract.StandBy
@@ -109,7 +123,7 @@ func (s *subscriber) Open(ctx context.Context, request contract.Request) (contra
 	case err != nil:
 	case source.Subscription == plan.Singleton && s.how.stateful != "" && !isEmbedded(source.Endpoint.Address):
 		request.Notify(fmt.Sprintf("no other instance can stand by for the query %s: %s", s.how.stateful, askForExchange))
-	case source.Subscription == plan.Each && source.Durable != "" && s.how.instance == "" && !isQueue(source):
+	case source.Subscription == plan.Each && source.Durable != "" && s.how.instance == "":
 		request.Notify("with subscription = 'each', messages are kept for " + source.Name + " only if --state gives this instance a lasting name")
 	}
 	return reader, err
@@ -125,7 +139,15 @@ func (s *Session) checkSubscribers(outputs []*plan.Output) error {
 		if len(source.Groups) > 0 && isQueue(source) && (s.options.Group != "" || source.Exchange != nil) {
 			return refuse("the selector groups of %s cannot be read apart, since a queue gives each message to one reader only; use a topic", source.Name)
 		}
-		if other := readers[source.Subscribed()]; other != nil && source.Subscribed() != "" && !isQueue(source) {
+		if isQueue(source) && source.Subscription == plan.Each && source.Durable != "" {
+			return refuse("the stream %s cannot have subscription = 'each', since a queue gives each message to one reader only; use a topic", source.Name)
+		}
+		if other := readers[source.Subscribed()]; other != nil && remoteQueue(source) != "" && other.Selector == source.Selector {
+			if query := cmp.Or(s.readingOf(source, outputs, "").stateful, s.readingOf(other, outputs, "").stateful); query != "" {
+				return refuse("the streams %s and %s both read %s, and the query %s would get only some of its messages; read one stream twice",
+					other.Name, source.Name, lang.Redact(source.Endpoint.Address), query)
+			}
+		} else if other != nil && source.Subscribed() != "" && !isQueue(source) {
 			return refuse("the streams %s and %s both read %s as %s, and would each get only some of its messages; give them different durable names, or read one stream twice",
 				other.Name, source.Name, lang.Redact(source.Endpoint.Address), source.Durable)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,11 +37,22 @@ func (s *Session) subscriptionsOf(sources []*plan.Source) subscriptions {
 func (s *Session) Subscribing(queries ...*Query) *Errand {
 	sources := sourcesRead(s.outputsOf(queries))
 	return &Errand{Do: func(ctx context.Context) (*Report, error) {
+		if s.options.Mode == Offline || s.options.Mode == Rehearsal {
+			return nil, nil
+		}
+		instance := ""
+		if state := s.options.State; state != nil && s.options.Mode == Batch {
+			saved, err := checkpoint.Inspect(state.Folder, state.disk())
+			if err != nil {
+				return nil, err
+			}
+			instance = saved.Last.Application
+		}
 		for _, source := range sources {
-			if source.Subscribed() == "" || s.options.Mode == Offline || s.options.Mode == Rehearsal {
+			if source.Subscribed() == "" {
 				continue
 			}
-			made, err := s.connectors.source(source, subscriberFor(source, ""))
+			made, err := s.connectors.source(source, subscriberFor(source, instance))
 			if subscribing, ok := made.(interface{ Subscribe(context.Context) error }); ok && err == nil {
 				err = subscribing.Subscribe(ctx)
 			}
@@ -63,40 +73,59 @@ type remote struct {
 	remembered bool
 }
 
+// saved returns the last checkpoints of the state folder's jobs. Each job is an instance, with a name of its own.
+func (s subscriptions) saved() (all []*checkpoint.Checkpoint, err error) {
+	if s.options.State == nil {
+		return nil, nil
+	}
+	return s.connectors.local.checkpoints()
+}
+
 func (s subscriptions) remotes() (all []remote, err error) {
+	saved, err := s.saved()
+	if err != nil {
+		return nil, err
+	}
 	seen := map[string]bool{}
-	add := func(source plan.Source, remembered bool) {
-		subscriber := subscriberFor(&source, "")
+	addAs := func(source plan.Source, instance string, remembered bool) {
+		subscriber := subscriberFor(&source, instance)
 		made, fault := s.connectors.source(&source, subscriber)
-		if subscribed, ok := made.(contract.Subscribed); ok && fault == nil && !seen[source.Subscribed()] {
-			names := []string{subscriber.Durable, source.Durable}
-			if isQueue(&source) {
-				names = append(names, path.Base(source.Endpoint.Address))
-			}
-			seen[source.Subscribed()], all = true, append(all, remote{subscribed, names, remembered})
+		key := source.Subscribed() + instance
+		if subscribed, ok := made.(contract.Subscribed); ok && fault == nil && !seen[key] {
+			seen[key], all = true, append(all, remote{subscribed, []string{subscriber.Durable, source.Durable, remoteQueue(&source)}, remembered})
+		}
+	}
+	add := func(source plan.Source) {
+		if source.Subscription != plan.Each || isQueue(&source) {
+			addAs(source, "", false)
+			return
+		}
+		for _, last := range saved {
+			addAs(source, last.Application, false)
 		}
 	}
 	for _, source := range s.declared {
 		if !isJMS(source) {
 			continue
 		}
-		add(*source, false)
+		add(*source)
 		for _, group := range source.Groups {
 			narrowed := *source
 			narrowed.OnlyGroup = group.Name
-			add(narrowed, false)
+			add(narrowed)
 		}
 	}
-	if s.options.State == nil {
-		return all, nil
-	}
-	saved, err := checkpoint.Inspect(s.options.State.Folder, s.options.State.disk())
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(saved.Last.Subscriptions)) {
-		if source := plan.SubscribedAs(name); isJMS(&source) && !isEmbedded(source.Endpoint.Address) && !strings.Contains(name, ":///") {
-			add(source, true)
+	for _, last := range saved {
+		for _, name := range slices.Sorted(maps.Keys(last.Subscriptions)) {
+			source := plan.SubscribedAs(name)
+			if !isJMS(&source) || isEmbedded(source.Endpoint.Address) || strings.Contains(name, ":///") || seen[name] || seen[name+last.Application] {
+				continue
+			}
+			// The name does not tell whether the subscription was the application's or this instance's own.
+			if addAs(source, "", true); !isQueue(&source) {
+				source.Subscription = plan.Each
+				addAs(source, last.Application, true)
+			}
 		}
 	}
 	return all, nil
@@ -115,11 +144,14 @@ func (s subscriptions) show(ctx context.Context) (*Report, error) {
 	if err == nil && s.connectors.local.inUse() {
 		all, err = s.connectors.local.broker.Subscriptions()
 	}
+	told := ""
 	for i := 0; i < len(remotes) && err == nil; i++ {
 		var found []contract.Subscription
 		if found, err = remotes[i].Subscriptions(ctx); err != nil && remotes[i].remembered {
-			s.options.Notify(fmt.Sprintf("%v; to show that subscription, declare its stream first", err))
-			err = nil
+			if err.Error() != told {
+				s.options.Notify(fmt.Sprintf("%v; to show that subscription, declare its stream first", err))
+			}
+			told, err = err.Error(), nil
 		}
 		all = append(all, found...)
 	}
@@ -156,9 +188,17 @@ func (s subscriptions) onKafka(ctx context.Context, source *plan.Source) (contra
 }
 
 // each does something to all that has a name, and reports whether there was any.
-func (s subscriptions) each(ctx context.Context, name string, local func() error, other func(contract.Subscribed) error) (found bool, err error) {
-	if s.connectors.local.inUse() {
-		if err := local(); !errors.Is(err, embedded.ErrNoSubscription) {
+func (s subscriptions) each(ctx context.Context, name string, local func(name string) error, other func(contract.Subscribed) error) (found bool, err error) {
+	saved, err := s.saved()
+	if err != nil {
+		return false, err
+	}
+	names := []string{name}
+	for _, last := range saved {
+		names = append(names, subscriberFor(&plan.Source{Durable: name, Subscription: plan.Each}, last.Application).Durable)
+	}
+	for i := 0; i < len(names) && s.connectors.local.inUse(); i++ {
+		if err := local(names[i]); !errors.Is(err, embedded.ErrNoSubscription) {
 			if found = true; err != nil {
 				return true, err
 			}
@@ -166,7 +206,7 @@ func (s subscriptions) each(ctx context.Context, name string, local func() error
 	}
 	remotes, err := s.remotes()
 	for _, r := range remotes {
-		if err != nil || !slices.Contains(r.names, name) {
+		if err != nil || name == "" || !slices.Contains(r.names, name) {
 			continue
 		}
 		var existing []contract.Subscription
@@ -191,7 +231,7 @@ func (s subscriptions) showPending(ctx context.Context, name string) (*Report, e
 		all = append(all, messages...)
 		return err
 	}
-	found, err := s.each(ctx, name, func() error { return keep(s.connectors.local.broker.Pending(name, mostPending+1)) },
+	found, err := s.each(ctx, name, func(name string) error { return keep(s.connectors.local.broker.Pending(name, mostPending+1)) },
 		func(r contract.Subscribed) error { return keep(r.Pending(ctx, mostPending+1)) })
 	switch {
 	case err != nil:
@@ -219,7 +259,7 @@ func (s subscriptions) drop(ctx context.Context, name string, ifExists bool) err
 			return err
 		}
 	}
-	found, err := s.each(ctx, name, func() error { return s.connectors.local.broker.Drop(name) },
+	found, err := s.each(ctx, name, s.connectors.local.broker.Drop,
 		func(r contract.Subscribed) error { return r.Unsubscribe(ctx) })
 	if err == nil && !found && !ifExists && applications == nil {
 		return s.missing(name)

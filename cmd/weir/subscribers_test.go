@@ -190,3 +190,49 @@ func TestAQueryWithAnEndTakesOnlyItsMessages(t *testing.T) {
 		m.pending(drain, "reader", 0)
 	})
 }
+
+func TestAnInstancesOwnSubscriptionIsKeptListedAndDropped(t *testing.T) {
+	onEveryBroker(t, false, func(m messaging) {
+		topic := m.topic()
+		declared := fmt.Sprintf("CREATE STREAM o (id BIGINT) FROM '%s' WITH (durable = 'own', subscription = 'each', stop = 'latest');", topic)
+		publish := fmt.Sprintf("INSERT INTO '%s' (id) VALUES (7);", topic)
+		m.prints(declared + "CREATE QUERY q AS SELECT id FROM o; PAUSE QUERY q")
+		m.prints(publish)
+		m.prints(declared+"SELECT id FROM o", `{"id":7}`)
+		m.prints(publish)
+		for _, prefix := range []string{declared, ""} {
+			if shown := m.prints(prefix+"SHOW SUBSCRIPTIONS; SHOW PENDING own", `"name":"own.weir-`, `"pending":1}`, `{\"id\":7}`); strings.Count(shown, "\n") != 2 {
+				m.Errorf("one subscription has one message:\n%s", shown)
+			}
+		}
+		if shown := m.prints("DROP SUBSCRIPTION own; SHOW SUBSCRIPTIONS"); shown != "" {
+			m.Errorf("a dropped subscription is listed:\n%s", shown)
+		}
+	})
+}
+
+func TestAQueueIsNotSplitBetweenQueriesWithState(t *testing.T) {
+	amqptest.Each(t, func(t *testing.T, b *amqptest.Broker) {
+		name := freshName() + "/a"
+		queue := "amqp://" + b.Server + "/Queue/" + name
+		declared := fmt.Sprintf("CREATE STREAM a (id BIGINT) FROM '%s';", queue)
+		refused := func(status int, script, want string) {
+			t.Helper()
+			if said := weirPrints(t, status, "run", "-e", script); !strings.Contains(said, want) {
+				t.Errorf("%s\nshould say %s, and says %s", script, want, said)
+			}
+		}
+		weirPrints(t, 0, "run", "-e", fmt.Sprintf("INSERT INTO '%s' (id) VALUES (7)", queue))
+		refused(0, declared+`SHOW PENDING "`+name+`"`, `{\"id\":7}`)
+		refused(2, declared+strings.Replace(declared, " a ", " b ", 1)+"SELECT COUNT(*) FROM a; SELECT id FROM b", "only some of its messages")
+		refused(2, strings.Replace(declared, ";", " WITH (durable = 'd', subscription = 'each');", 1)+"SELECT id FROM a", "one reader only")
+		first := startProcess(t, "run", "-e", declared+"SELECT COUNT(*) AS n FROM a")
+		until(t, func() string {
+			if !strings.Contains(strings.Join(first.results.lines(), ""), `"n":1`) {
+				return "the first process has not counted its message"
+			}
+			return ""
+		})
+		refused(1, declared+"SELECT COUNT(*) FROM a", "add exchange")
+	})
+}
