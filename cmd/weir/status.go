@@ -34,10 +34,15 @@ func showLooking(ctx context.Context, screen *display.Screen, session *weir.Sess
 // showStatus keeps the status line up to date until ctx ends. A quick job never shows one.
 func showStatus(ctx context.Context, screen *display.Screen, job *weir.Job) {
 	defer screen.SetFooter()
-	meter := display.NewMeter(job)
+	meter := display.NewMeter(weir.ProgressOf(job))
 	for pause(ctx, 3*display.Frame) {
-		meter.Look()
-		screen.SetFooter(meter.Footer(screen, meter.Silent())...)
+		meter.Look(weir.ProgressOf(job))
+		var reasons []display.Line
+		for query := 0; meter.Silent() && query < len(job.Plan().Outputs); query++ {
+			reasons = append(reasons, screen.Wrap(display.SilenceOf(job, query), display.Yellow)...)
+		}
+		width, _ := display.Size(screen.Terminal)
+		screen.SetFooter(append(reasons, meter.Lines(width)...)...)
 	}
 }
 

@@ -41,7 +41,7 @@ type view struct {
 	*REPL
 	viewing
 	task  *task
-	meter *meter
+	meter *display.Meter
 	began time.Time
 	// sink prints the rows that scroll, and shown counts them.
 	sink  contract.Sink
@@ -58,7 +58,7 @@ type view struct {
 func (r *REPL) watch(t *task, how viewing) ending {
 	v := &view{REPL: r, viewing: how, task: t, began: time.Now()}
 	if t.running() {
-		v.meter = newMeter(t.status().Progress)
+		v.meter = display.NewMeter(t.status().Progress)
 	}
 	v.setChart(how.chart)
 	r.terminal.control(hideCursor)
@@ -243,11 +243,11 @@ func (v *view) draw() {
 	var foot []display.Line
 	status := v.task.status()
 	if v.meter != nil {
-		if v.meter.look(status.Progress); !v.paused && (v.explain || v.meter.silent() || status.State == weir.Paused) {
+		if v.meter.Look(status.Progress); !v.paused && (v.explain || v.meter.Silent() || status.State == weir.Paused) {
 			foot = v.terminal.Wrap(display.Harmless(status.Why.Sentence), display.Yellow)
 		}
 		width, _ := v.terminal.size()
-		foot = append(foot, v.meter.lines(width)...)
+		foot = append(foot, v.meter.Lines(width)...)
 	}
 	if v.explain {
 		foot = append(linesOf(display.HarmlessLines(status.Why.Operators)), foot...)
