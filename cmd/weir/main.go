@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+	"github.com/willabides/kongplete"
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
@@ -39,6 +40,8 @@ func main() { os.Exit(execute(os.Args[1:])) }
 func execute(args []string) int {
 	parser := kong.Must(&commands{}, kong.Name("weir"), kong.Vars{"version": version()},
 		kong.Description("Continuous queries over files, Kafka and JMS."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	// A shell that asks for completions sets COMP_LINE, and then this exits.
+	kongplete.Complete(parser)
 	if len(args) > 0 && args[0] == "help" {
 		args = append(args[1:], "--help")
 	}
@@ -124,9 +127,12 @@ func (versionCommand) Run() error {
 	return err
 }
 
+// release is set by the linker in a release's build.
+var release string
+
 func version() string {
-	number := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+	number := release
+	if info, ok := debug.ReadBuildInfo(); ok && number == "" {
 		number = info.Main.Version
 	}
 	return fmt.Sprintf("weir %s %s %s/%s", number, runtime.Version(), runtime.GOOS, runtime.GOARCH)

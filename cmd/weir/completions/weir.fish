@@ -1,0 +1,1 @@
+complete -c weir -a '(COMP_LINE=(commandline -cp) weir)'
