@@ -14,7 +14,9 @@ import (
 // cost is what a run has taken.
 type cost struct{ seconds, cpu, megabytes float64 }
 
-func (c cost) cells() []string { return []string{figure(c.seconds), figure(c.cpu), figure(c.megabytes)} }
+func (c cost) cells() []string {
+	return []string{figure(c.seconds), figure(c.cpu), figure(c.megabytes)}
+}
 
 func command(name string, args ...string) *exec.Cmd { return exec.Command(name, args...) }
 
