@@ -376,3 +376,26 @@ func TestInstancesAgreeOnInferredColumnsAndFindNewPartitions(t *testing.T) {
 	produce(1, `{"v":4}`)
 	reaches("7")
 }
+
+func TestQueriesOfOneTaskShareATopic(t *testing.T) {
+	t.Parallel()
+	broker, name := sharedKafka(t), freshName()
+	in, out := "kafka://"+broker+"/"+name, "kafka://"+broker+"/"+name+"-out"
+	weirPrints(t, 0, "run", "-e", "INSERT INTO '"+in+"' (id) VALUES (1), (2)")
+	// Equal keys make batches of equal size for one partition, which the broker might take for repeats.
+	instance := startProcess(t, "run", "-e", fmt.Sprintf(`CREATE STREAM s (id BIGINT) FROM '%s' WITH (durable = '%s');
+		INSERT INTO '%s' WITH (key = 'k') SELECT 0 AS k, id FROM s;
+		INSERT INTO '%[3]s' WITH (key = 'k', compression = 'lz4') SELECT 0 AS k, id + 2 AS id FROM s;
+		INSERT INTO '%[3]s' WITH (key = 'k') SELECT 0 AS k, id + 4 AS id FROM s;`, in, name, out))
+	var want []string
+	for id := range 6 {
+		want = append(want, fmt.Sprintf(`{"k":0,"id":%d}`+"\n", id+1))
+	}
+	until(t, func() string {
+		if got := results(t, broker, name+"-out"); !slices.Equal(got, want) {
+			return fmt.Sprintf("the topic has %q", got)
+		}
+		return ""
+	})
+	instance.stop()
+}

@@ -33,6 +33,8 @@ type session struct {
 
 	// guests are producers for other topics, which share its transactions.
 	guests []*producer
+	// sequences has the identity in each partition. The broker keeps one count there, however many producers write the topic.
+	sequences map[topicPartition]*identity
 
 	// began is zero unless a transaction may be open.
 	began time.Time
@@ -40,9 +42,14 @@ type session struct {
 	unanswered bool
 }
 
+type topicPartition struct {
+	topic string
+	index int
+}
+
 func newSession(p *producer, id string, timeout time.Duration) *session {
 	p.transactionalID = id
-	return &session{producer: p, timeout: timeout,
+	return &session{producer: p, timeout: timeout, sequences: map[topicPartition]*identity{},
 		owner: coordinator{client: p.client, kind: kafkago.CoordinatorKeyTypeTransaction, key: id},
 		group: coordinator{client: p.client, kind: kafkago.CoordinatorKeyTypeConsumer, key: id}}
 }
@@ -95,6 +102,7 @@ func (s *session) takeOver(ctx context.Context) error {
 		return fmt.Errorf("transaction_timeout is %s, which is more than the broker's transaction.max.timeout.ms", s.timeout)
 	}
 	s.dropOutboxes()
+	clear(s.sequences)
 	for _, index := range s.indexes {
 		s.outage.Passed(index)
 	}
@@ -160,7 +168,9 @@ func (s *session) produceWith(ctx context.Context, p *producer, records []record
 	for _, o := range p.outboxes {
 		if len(o.records) > 0 && !o.enrolled {
 			o.enrolled, topic.Partitions = true, append(topic.Partitions, int32(o.index))
-			o.id = cmp.Or(o.id, new(s.identity))
+			at := topicPartition{topic.Name, o.index}
+			o.id = cmp.Or(s.sequences[at], new(s.identity))
+			s.sequences[at] = o.id
 		}
 	}
 	if topic.Partitions != nil {
