@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"time"
@@ -51,10 +52,17 @@ func explainSilence(ctx context.Context, job *weir.Job, say func(string)) {
 	if !pause(ctx, 2*display.Silence) || !weir.ProgressOf(job).Live {
 		return
 	}
+	const mostExplained = 5
+	silent := 0
 	for query, output := range job.Plan().Outputs {
-		if job.Node(output.Node).Rows == 0 {
+		if job.Node(output.Node).Rows > 0 {
+			continue
+		} else if silent++; silent <= mostExplained {
 			say("no result yet. " + display.SilenceOf(job, query))
 		}
+	}
+	if silent > mostExplained {
+		say(fmt.Sprintf("no result yet from %d more.", silent-mostExplained))
 	}
 }
 
