@@ -227,7 +227,7 @@ func (s *Session) guard(e *Execution, applications []*application, local *locali
 		if local.ends {
 			reason = ""
 		}
-		e.run = func(ctx context.Context) error { return cluster.Alone(ctx, who, reason, run) }
+		e.run = func(ctx context.Context) error { return cluster.Alone(ctx, who, a.sources, reason, run) }
 	}
 	return nil
 }

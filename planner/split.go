@@ -146,8 +146,27 @@ func (s *splitter) stageOf(source *plan.Source) *plan.Stage {
 
 // SourceStage names the stage that reads a source. A stream that is renamed keeps it.
 func SourceStage(source *plan.Source) string {
-	sum := sha256.Sum256(fmt.Append(nil, plan.Place(source.Endpoint.Address), source.Member, source.Groups))
-	return fmt.Sprintf("source-%x", sum[:4])
+	return sourceStage(source, source.Groups)
+}
+
+func sourceStage(source *plan.Source, groups []plan.SelectorGroup) string {
+	place := sha256.Sum256(fmt.Append(nil, plan.Place(source.Endpoint.Address), source.Member))
+	if len(groups) == 0 {
+		return fmt.Sprintf("source-%x", place[:4])
+	}
+	sum := sha256.Sum256(fmt.Append(nil, groups))
+	return fmt.Sprintf("source-%x-%x", place[:4], sum[:4])
+}
+
+// Regrouped reports whether a stage has read a source by other selector groups, whose places say nothing of where its own
+// are to go on. A group that is added at the end takes only what no other took, and so needs no place.
+func Regrouped(source *plan.Source, stage string) bool {
+	for count := min(1, len(source.Groups)); count <= len(source.Groups); count++ {
+		if stage == sourceStage(source, source.Groups[:count]) {
+			return false
+		}
+	}
+	return strings.HasPrefix(stage, sourceStage(source, nil))
 }
 
 // only copies the nodes of a query without state, with no rows from any source but one.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,8 @@ type group struct {
 	// only is the partition whose offset is this reader's to commit, or everyPartition.
 	only   int
 	outage *remote.Outage
+	// application is the durable name, and note goes with each offset.
+	application, note string
 
 	mutex     sync.Mutex
 	committed []int64
@@ -36,8 +39,11 @@ type group struct {
 
 const everyPartition = -1
 
-func newGroup(client *client, name string, only int, notify contract.Notify) *group {
-	return &group{coordinator: coordinator{client: client, kind: kafkago.CoordinatorKeyTypeConsumer, key: name}, only: only,
+const selectorNotePrefix = "weir selector "
+
+func (s *source) newGroup(client *client, name string, notify contract.Notify) *group {
+	return &group{coordinator: coordinator{client: client, kind: kafkago.CoordinatorKeyTypeConsumer, key: name}, only: s.only,
+		application: s.durable, note: s.selectorNote,
 		outage: newOutage(client.cluster, "broker", notify)}
 }
 
@@ -49,20 +55,30 @@ func (s *source) groupName(selectorGroup string, recovery *contract.Recovery) st
 	return strings.TrimSuffix(s.durable+"."+selectorGroup, ".")
 }
 
-// offsets returns those that have been committed, by partition.
-func (g *group) offsets(ctx context.Context, partitions int) (offsets map[int]int64, err error) {
+// position is an offset that has been committed, with its note.
+type position struct {
+	offset int64
+	note   string
+}
+
+// positions returns those of a group on this one's cluster, by partition.
+func (g *group) positions(ctx context.Context, name string, partitions int) (offsets map[int]position, err error) {
+	owner := &g.coordinator
+	if name != g.key {
+		owner = &coordinator{client: g.client, kind: g.kind, key: name}
+	}
 	topic := offsetfetch.RequestTopic{Name: g.client.topic}
 	for i := range partitions {
 		topic.PartitionIndexes = append(topic.PartitionIndexes, int32(i))
 	}
-	offsets = map[int]int64{}
-	return offsets, askSoon(ctx, &g.coordinator, &offsetfetch.Request{GroupID: g.key, Topics: []offsetfetch.RequestTopic{topic}},
+	offsets = map[int]position{}
+	return offsets, askSoon(ctx, owner, &offsetfetch.Request{GroupID: name, Topics: []offsetfetch.RequestTopic{topic}},
 		func(response *offsetfetch.Response) error {
 			err := refused(response.ErrorCode, "")
 			for _, t := range response.Topics {
 				for _, p := range t.Partitions {
 					if err = cmp.Or(err, refused(p.ErrorCode, "")); p.CommittedOffset >= 0 {
-						offsets[int(p.PartitionIndex)] = p.CommittedOffset
+						offsets[int(p.PartitionIndex)] = position{p.CommittedOffset, p.Metadata}
 					}
 				}
 			}
@@ -70,35 +86,65 @@ func (g *group) offsets(ctx context.Context, partitions int) (offsets map[int]in
 		})
 }
 
-// subscribe moves the spans' starts to the group's offsets. A group without any gets those starts, all at once,
-// so that a partition which it lacks later is known to be newer than the group.
-func (g *group) subscribe(ctx context.Context, leaders []string, spans []span) error {
-	committed, err := g.offsets(ctx, len(spans))
+// adoptSelector refuses a changed selector while messages are pending, since the old one may have taken some that the new one would skip.
+func (g *group) adoptSelector(ctx context.Context, leaders []string) error {
+	committed, err := g.positions(ctx, g.key, len(leaders))
+	maps.DeleteFunc(committed, func(_ int, p position) bool {
+		return p.note == g.note || !strings.HasPrefix(p.note, selectorNotePrefix)
+	})
+	if err != nil || len(committed) == 0 {
+		return err
+	}
+	ends, err := g.client.offsets(ctx, leaders, latest)
 	if err != nil {
 		return err
 	}
-	var starts []int64
-	if len(committed) == 0 {
-		for _, s := range spans {
-			starts = append(starts, s.from)
+	offsets := make([]int64, len(leaders))
+	for i, p := range committed {
+		if offsets[i] = p.offset; p.offset < ends[i] {
+			return fmt.Errorf("the subscription %s has messages pending under another selector; read them with that first, or start over with DROP SUBSCRIPTION %[1]s", g.application)
 		}
-		if err := g.commit(ctx, starts, everyPartition); errors.Is(err, kafkago.UnknownMemberId) {
-			return fmt.Errorf("other consumers are using the group %s; choose another durable name", g.key)
-		} else if err != nil {
-			return err
-		}
-		return nil
 	}
-	if starts, err = g.client.offsets(ctx, leaders, earliest); err != nil {
+	for i := range committed {
+		err = cmp.Or(err, g.commit(ctx, offsets, i))
+	}
+	return err
+}
+
+// subscribe moves the spans' starts to the group's offsets. A group without any gets those starts, all at once,
+// so that a partition which it lacks later is known to be newer than the group.
+func (g *group) subscribe(ctx context.Context, leaders []string, spans []span) error {
+	committed, err := g.positions(ctx, g.key, len(spans))
+	isNew := len(committed) == 0
+	if err == nil && isNew && g.key != g.application {
+		// The application may have read all its selector groups as one so far.
+		committed, err = g.positions(ctx, g.application, len(spans))
+	}
+	if err != nil {
 		return err
 	}
+	starts := make([]int64, len(spans))
+	for i, s := range spans {
+		starts[i] = s.from
+	}
+	if len(committed) > 0 {
+		if starts, err = g.client.offsets(ctx, leaders, earliest); err != nil {
+			return err
+		}
+	}
 	for i := range spans {
-		if offset, known := committed[i]; known {
-			starts[i] = offset
+		if p, known := committed[i]; known {
+			starts[i] = p.offset
 		}
 		spans[i].from = starts[i]
 	}
-	return nil
+	if !isNew {
+		return nil
+	}
+	if err = g.commit(ctx, starts, everyPartition); errors.Is(err, kafkago.UnknownMemberId) {
+		return fmt.Errorf("other consumers are using the group %s; choose another durable name", g.key)
+	}
+	return err
 }
 
 // Acknowledge implements contract.Acknowledger.
@@ -133,7 +179,7 @@ func (g *group) commit(ctx context.Context, offsets []int64, only int) error {
 	for i, offset := range offsets {
 		if only == everyPartition || only == i {
 			topic.Partitions = append(topic.Partitions,
-				offsetcommit.RequestPartition{PartitionIndex: int32(i), CommittedOffset: offset, CommittedLeaderEpoch: -1})
+				offsetcommit.RequestPartition{PartitionIndex: int32(i), CommittedOffset: offset, CommittedLeaderEpoch: -1, CommittedMetadata: g.note})
 		}
 	}
 	request := &offsetcommit.Request{GroupID: g.key, GenerationID: -1, RetentionTimeMs: -1, Topics: []offsetcommit.RequestTopic{topic}}
@@ -163,9 +209,10 @@ func (s *source) Partitions(ctx context.Context) (partitions int, err error) {
 // Lags implements contract.Partitioned.
 func (s *source) Lags(ctx context.Context, selectorGroup string) (lags []int64, err error) {
 	err = s.look(ctx, func(c *client, _ []string, spans []span) error {
-		committed, err := newGroup(c, s.groupName(selectorGroup, nil), everyPartition, nil).offsets(ctx, len(spans))
+		g := s.newGroup(c, s.groupName(selectorGroup, nil), nil)
+		committed, err := g.positions(ctx, g.key, len(spans))
 		for i, p := range spans {
-			lags = append(lags, p.to-max(p.from, committed[i]))
+			lags = append(lags, p.to-max(p.from, committed[i].offset))
 		}
 		return err
 	})
@@ -196,6 +243,6 @@ func (s *source) look(ctx context.Context, question func(c *client, leaders []st
 // Subscribe makes a durable source's group, so that its start is now and not when it is first read.
 func (s *source) Subscribe(ctx context.Context) error {
 	return s.look(ctx, func(c *client, leaders []string, spans []span) error {
-		return newGroup(c, s.durable, everyPartition, nil).subscribe(ctx, leaders, spans)
+		return s.newGroup(c, s.durable, nil).subscribe(ctx, leaders, spans)
 	})
 }

@@ -2,6 +2,8 @@ package kafka
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/codec"
@@ -22,6 +24,8 @@ type source struct {
 	start, stop int64
 	// durable names the consumer group, unless it is empty.
 	durable string
+	// selectorNote stands for the selector, beside the group's offsets.
+	selectorNote string
 	// only is the one partition that is read, or everyPartition.
 	only int
 }
@@ -37,6 +41,7 @@ func NewSource(endpoint contract.Endpoint) (contract.Source, error) {
 		start: readPosition(options, "start", earliest, "'earliest', 'latest'"),
 		stop:  readPosition(options, "stop", never, "'latest'"), durable: options.Text("durable", ""), only: everyPartition}
 	s.settings.ReadSelector(options)
+	s.selectorNote = fmt.Sprintf("%s%.8x", selectorNotePrefix, sha256.Sum256([]byte(options.Text("selector", ""))))
 	s.registry = registry.ReadConfig(options, s.settings.Name, endpoint.Folder, cluster.topic)
 	if s.stop == earliest {
 		options.Reject("stop", "'latest' or a time such as '2026-01-01 09:00:00'", "")
@@ -109,7 +114,7 @@ func (s *source) Open(ctx context.Context, request contract.Request) (contract.R
 	if err != nil {
 		return nil, s.cluster.named(err)
 	}
-	group := newGroup(client, s.groupName(request.OnlyGroup, request.Recovery), s.only, request.Notify)
+	group := s.newGroup(client, s.groupName(request.OnlyGroup, request.Recovery), request.Notify)
 	leaders, spans, from, err := s.position(ctx, client, group, request.Recovery)
 	if err != nil {
 		client.close()
@@ -138,7 +143,10 @@ func (s *source) position(ctx context.Context, client *client, group *group, rec
 	if recovery == nil {
 		recovery = &contract.Recovery{}
 	}
-	if s.durable != "" && (recovery.Saved == nil || s.only != everyPartition) {
+	if s.durable != "" {
+		err = group.adoptSelector(ctx, leaders)
+	}
+	if err == nil && s.durable != "" && (recovery.Saved == nil || s.only != everyPartition) {
 		err = group.subscribe(ctx, leaders, spans)
 	}
 	subscribed := spans

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/weir-cql/weir/planner/plan"
 )
 
 // localStage has the one task of an application whose state stays on its machine.
@@ -16,7 +18,7 @@ const deadInstanceLasts = 12 * time.Second
 
 // Alone runs a job that cannot be shared out, while no other instance of its application does anything. If
 // another is there first, it waits for that to end or, if a reason is given why it cannot take over, fails.
-func Alone(ctx context.Context, who Who, reason string, run func(context.Context) error) error {
+func Alone(ctx context.Context, who Who, sources []*plan.Source, reason string, run func(context.Context) error) error {
 	logs, err := who.Hub.Logs(ctx)
 	if ctx.Err() != nil {
 		return nil
@@ -27,6 +29,14 @@ func Alone(ctx context.Context, who Who, reason string, run func(context.Context
 		if strings.HasPrefix(log, "edge.") {
 			return fmt.Errorf("the application %s has state on Kafka, which this script cannot use, since it runs on one machine alone (%s); "+
 				"run the script that it had, or drop the state with weir cluster remove", who.Application, cmp.Or(reason, "it has an end"))
+		}
+	}
+	for _, source := range sources {
+		// One reader of all the groups has one place.
+		whole := *source
+		whole.Groups = nil
+		if err := who.checkGroups(logs, &whole); err != nil {
+			return fmt.Errorf("%w. This script reads all groups as one, since it runs on one machine alone (%s)", err, cmp.Or(reason, "it has an end"))
 		}
 	}
 	who.Script += " " + localStage

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/checkpoint"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -128,6 +129,11 @@ func (in *Instance) provide(ctx context.Context) ([]stageSize, error) {
 				"undo that change, or drop the state with weir cluster remove", in.config.Application)
 		}
 	}
+	for _, stage := range in.config.Stages {
+		if err := in.config.checkGroups(logs, stage.Source); err != nil {
+			return nil, err
+		}
+	}
 	sizes, tasks, widest := make([]stageSize, len(in.config.Stages)), map[*plan.Stage]int{}, 1
 	ensure := func(log string, partitions int) (_ int, err error) {
 		if logs[log] < partitions {
@@ -164,6 +170,17 @@ func (in *Instance) provide(ctx context.Context) ([]stageSize, error) {
 		}
 	}
 	return sizes, nil
+}
+
+// checkGroups refuses to read a source, if there is one, by groups that would skip or repeat messages.
+func (w Who) checkGroups(logs map[string]int, source *plan.Source) error {
+	for log := range logs {
+		if stage, isState := strings.CutPrefix(log, stateLog("")); isState && source != nil && planner.Regrouped(source, stage) {
+			return fmt.Errorf("the application %s has read %s by other selector groups, so this script would skip or repeat messages; "+
+				"keep those groups, with any new ones after them, or start over with weir cluster remove and the script that it had", w.Application, source.Name)
+		}
+	}
+	return nil
 }
 
 func (in *Instance) sizeOf(ctx context.Context, stage *plan.Stage) (stageSize, error) {
