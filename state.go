@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/weir-cql/weir/connectors/file"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
@@ -58,17 +58,10 @@ func fingerprint(outputs []*plan.Output) (err error) {
 func csvWriters(outputs []*plan.Output) [][]int {
 	writers := map[string][]int{}
 	for i, output := range outputs {
-		to := output.Destination
-		if to == nil || to.Address == "-" || onBroker(to) {
-			continue
-		}
-		name := strings.ToLower(to.Address)
-		if ending := filepath.Ext(name); slices.Contains([]string{".gz", ".zst", ".zstd"}, ending) {
-			name = strings.TrimSuffix(name, ending)
-		}
-		if format := strings.ToLower(cmp.Or(to.Options["format"], strings.TrimPrefix(filepath.Ext(name), "."))); format == "csv" || format == "tsv" {
-			path := absolute(to.Folder, to.Address)
-			writers[path] = append(writers[path], i)
+		if to := output.Destination; to != nil && !onBroker(to) {
+			if path := file.CSVPath(contract.Endpoint(*to)); path != "" {
+				writers[absolute("", path)] = append(writers[absolute("", path)], i)
+			}
 		}
 	}
 	return slices.Collect(maps.Values(writers))

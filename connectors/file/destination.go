@@ -27,22 +27,35 @@ type destination struct {
 	stdout              io.Writer
 }
 
+// CSVPath returns the file that a destination writes as CSV, or "" if it writes another format or a standard stream.
+func CSVPath(endpoint contract.Endpoint) string {
+	if d := destinationAt(endpoint, option.New(endpoint.Options)); d.format.Name == codec.CSV && d.address != standardStream {
+		return d.path
+	}
+	return ""
+}
+
+func destinationAt(endpoint contract.Endpoint, options *option.Set) *destination {
+	format, compression := splitExtensions(endpoint.Address)
+	d := &destination{address: endpoint.Address, path: resolve(endpoint.Folder, endpoint.Address), compression: compression,
+		format: codec.ReadFormat(options, format), appends: options.Bool("append", false), overwrites: options.Bool("overwrite", false)}
+	d.format.Name = cmp.Or(d.format.Name, codec.JSON)
+	return d
+}
+
 // NewDestination returns the destination for a path or "-". The path's endings choose the format and the
 // compression. A file that has data needs overwrite = true or append = true. Only a regular file is Resumable.
 func NewDestination(endpoint contract.Endpoint, stdout io.Writer) (contract.Destination, error) {
 	options := option.New(endpoint.Options)
-	address := strings.TrimPrefix(endpoint.Address, "file://")
-	format, compression := splitExtensions(address)
-	d := &destination{address: address, path: resolve(endpoint.Folder, address), compression: compression, stdout: stdout,
-		format: codec.ReadFormat(options, format), appends: options.Bool("append", false), overwrites: options.Bool("overwrite", false)}
-	d.format.Name = cmp.Or(d.format.Name, codec.JSON)
+	d := destinationAt(endpoint, options)
+	d.stdout = stdout
 	if d.appends && d.overwrites {
 		options.Fail("overwrite", "overwrite = true contradicts append = true", "keep one of them")
 	}
 	if err := options.Err(); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(d.path); address == standardStream || namesDescriptor(d.path) || err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(d.path); d.address == standardStream || namesDescriptor(d.path) || err == nil && !info.Mode().IsRegular() {
 		d.appends, d.overwrites = true, false
 		return d, nil
 	}

@@ -279,3 +279,11 @@ func TestFollowFromTheEndAndNewFiles(t *testing.T) {
 	appendTo(t, folder, "b.jsonl", "{\"id\":3}\n")
 	s.expect(`{"id":3}`)
 }
+
+func TestAnOptionForCSVMakesAFileCSV(t *testing.T) {
+	for address, want := range map[string]string{"out": "out", "out.jsonl": "", "-": ""} {
+		if got := CSVPath(contract.Endpoint{Address: address, Options: map[string]string{"delimiter": ";"}}); got != want {
+			t.Errorf("%s is the CSV file %q, want %q", address, got, want)
+		}
+	}
+}

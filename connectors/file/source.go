@@ -37,7 +37,7 @@ type origin struct {
 func NewSource(endpoint contract.Endpoint, stdin *os.File) (contract.Source, error) {
 	options := option.New(endpoint.Options)
 	format, _ := splitExtensions(endpoint.Address)
-	o := &origin{address: strings.TrimPrefix(endpoint.Address, "file://"), folder: endpoint.Folder,
+	o := &origin{address: endpoint.Address, folder: endpoint.Folder,
 		settings: codec.ReadSettings(options, format)}
 	o.settings.ReadSelector(options)
 	var err error
