@@ -16,8 +16,10 @@ type Execution struct {
 	// Job is nil if the instances share the work.
 	Job       *Job
 	instances []*cluster.Instance
-	run       func(context.Context) error
-	endless   bool
+	// applications are those of the instances.
+	applications []*application
+	run          func(context.Context) error
+	endless      bool
 	// closers let go of what Prepare has taken.
 	closers []func() error
 }
@@ -51,7 +53,7 @@ func (s *Session) Prepare(printer Printer, queries ...*Query) (*Execution, error
 	}
 	e := &Execution{endless: slices.ContainsFunc(sourcesRead(outputs), s.endless)}
 	if local := s.whyLocal(outputs); len(applications) > 0 && local == nil {
-		err = s.share(e, printer, outputs, applications)
+		e.applications, err = applications, s.share(e, printer, outputs, applications)
 	} else if s.options.State == nil && len(s.options.Reset) > 0 {
 		err = refuse("--reset needs --state")
 	} else if err = s.checkGroupAlone(outputs, local); err == nil {

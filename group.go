@@ -54,6 +54,8 @@ type run struct {
 	execution      *Execution
 	// shared says that the instances of an application share the work.
 	shared bool
+	// parts has what their tasks run, by name.
+	parts  map[string][]*plan.Output
 	ctx    context.Context
 	cancel context.CancelFunc
 	// opened is closed when the sources and sinks are open, and decided when the run may go on or has been given up.
@@ -67,6 +69,7 @@ type run struct {
 	readers []*feedReader
 	sizes   map[*plan.Node]int64
 	sized   time.Time
+	counted map[*query]taskCounts
 }
 
 // follow makes the job run those of the group's queries that should.
@@ -124,7 +127,7 @@ func (g *group) start(queries, known []*query) (*run, error) {
 	queries = slices.DeleteFunc(slices.Clone(queries), func(q *query) bool {
 		return ended(q) && (q.Destination == nil || onBroker(q.Destination) || q.Subscriptions() != nil)
 	})
-	r := &run{group: g, queries: queries, known: known, named: map[string]*query{},
+	r := &run{group: g, queries: queries, known: known, named: map[string]*query{}, counted: map[*query]taskCounts{},
 		opened: make(chan struct{}), decided: make(chan struct{}), returned: make(chan struct{}), done: make(chan struct{})}
 	for _, q := range queries {
 		r.named[q.Name] = q
@@ -135,6 +138,7 @@ func (g *group) start(queries, known []*query) (*run, error) {
 		return nil, err
 	}
 	if r.execution.Job == nil {
+		r.parts = r.execution.parts()
 		close(r.opened)
 	}
 	g.run = r
@@ -280,6 +284,12 @@ func (g *group) stop() error {
 		return nil
 	}
 	ran := !isClosed(r.done)
+	if r.execution.Job == nil {
+		// The tasks take their counts with them.
+		for _, q := range r.queries {
+			r.sharedProgress(q)
+		}
+	}
 	r.cancel()
 	<-r.done
 	if g.run = nil; ran {

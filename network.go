@@ -3,19 +3,20 @@ package weir
 import (
 	"cmp"
 	"fmt"
+	"hash/fnv"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/weir-cql/weir/lang"
-	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/engine"
 )
 
 // Status is how an engine stands. Counts start with the process; those of a Node start again with its job.
+// Of an application's work it has the share of this instance.
 type Status struct {
 	// Time is the machine's, and VirtualTime the virtual clock's if that is in use.
 	Time        time.Time     `json:"time"`
@@ -108,7 +109,8 @@ func (e *Engine) Catalog() (entries []Entry) {
 
 // Status looks at the whole engine. It does not wait for a statement or a query that is busy.
 func (e *Engine) Status() Status {
-	n := network{Engine: e, Status: Status{Time: time.Now(), Catalog: e.Catalog()}, at: map[string]int{}, linked: map[Edge]bool{}, ends: map[*plan.Node][]string{}}
+	n := network{Engine: e, Status: Status{Time: time.Now(), Catalog: e.Catalog()}, at: map[string]int{}, linked: map[Edge]bool{}, ends: map[*plan.Node][]string{},
+		works: map[*run]*work{}}
 	if virtual := e.intake.virtualTime(); virtual != column.Dawn {
 		n.VirtualTime = new(time.Unix(0, virtual).UTC())
 	}
@@ -147,7 +149,8 @@ type network struct {
 	at     map[string]int
 	linked map[Edge]bool
 	// ends has the nodes that stand for each operator. One that has nothing to say stands for its inputs.
-	ends map[*plan.Node][]string
+	ends  map[*plan.Node][]string
+	works map[*run]*work
 }
 
 func (n *network) node(node Node, inputs []string) {
@@ -170,22 +173,29 @@ func (n *network) link(from, to string) {
 	}
 }
 
-// add draws a query from its job's plan, or from its own if it has no job to itself here. It returns its run, if any.
+// add draws a query, and returns its run, if any.
 func (n *network) add(q *query, status QueryStatus) *run {
 	n.mutex.Lock()
 	r, output := q.run, q.output
 	n.mutex.Unlock()
-	root, job, sizes := q.drawn, (*Job)(nil), map[*plan.Node]int64(nil)
-	if r != nil && r.execution.Job != nil {
-		job, sizes = r.execution.Job, r.lastSizes()
-		root = job.Plan().Outputs[output].Node
+	d, roots := drawing{network: n, q: q, live: slices.ContainsFunc(q.sources, liveAddress)}, []placedOperator{{Node: q.drawn}}
+	if r != nil {
+		if n.works[r] == nil {
+			n.works[r] = r.survey()
+		}
+		d.work = n.works[r]
+		roots = d.work.results(q, output)
 	}
 	id := "query:" + q.Name
 	result := Node{ID: id, Kind: "query", Label: q.Name, Detail: string(status.State), Query: q.Name, Rows: status.Progress.RowsOut}
-	if n.timed(&result, status.Progress.EventTime, status.Progress.Current); job != nil {
-		n.timed(&result, job.Node(root).Until, status.Progress.Current)
+	n.timed(&result, status.Progress.EventTime, status.Progress.Current)
+	var ends []string
+	reached := column.Forever
+	for i, root := range roots {
+		ends, reached = append(ends, d.draw(root, childID(id, i))...), min(reached, root.count().Until)
 	}
-	n.node(result, n.draw(root, q, job, sizes))
+	n.timed(&result, reached, status.Progress.Current)
+	n.node(result, ends)
 	if q.pipe != nil {
 		n.node(Node{ID: "source:" + q.pipe.source.Name, Kind: "source", Label: q.pipe.source.Name}, []string{id})
 	} else if to := status.Destination; to != "" {
@@ -202,70 +212,81 @@ func (n *network) timed(node *Node, at int64, current bool) {
 	}
 }
 
-func (n *network) draw(op *plan.Node, q *query, job *Job, sizes map[*plan.Node]int64) (ends []string) {
-	if known, drawn := n.ends[op]; drawn {
+// drawing adds one query's operators to a network.
+type drawing struct {
+	*network
+	q *query
+	// work is nil unless the query runs.
+	work *work
+	live bool
+}
+
+// childID names an operator after its place, so that all the jobs that run one INSERT draw the same nodes for it.
+func childID(parent string, input int) string {
+	hash := fnv.New64a()
+	_, _ = fmt.Fprint(hash, parent, " ", input) // a hash takes all
+	return fmt.Sprintf("operator:%x", hash.Sum64())
+}
+
+func (d drawing) draw(op placedOperator, id string) (ends []string) {
+	if known, drawn := d.ends[op.Node]; drawn {
 		return known
 	}
-	for _, input := range planner.DataInputs(op) {
-		ends = append(ends, n.draw(input, q, job, sizes)...)
-	}
-	explained := op.Op.Explain(op)
-	node := Node{ID: fmt.Sprintf("operator:%s:%d", q.Name, n.drawnOf(q)), Kind: "operator", Label: explained.Does, Detail: explained.Keeps,
-		Query: cmp.Or(op.Query, q.Name), StateBytes: sizes[op]}
-	if job != nil {
-		counted := job.Node(op)
-		node.Rows = counted.Rows
-		n.timed(&node, counted.Until, slices.ContainsFunc(q.sources, liveAddress))
-	}
-	if scan, ok := op.Op.(*plan.Scan); ok {
-		name := n.secrets.scrub(scan.Source.Name)
-		node.ID, node.Kind, node.Label, node.Detail, node.Query = "source:"+name, "source", name, lang.Redact(scan.Source.Endpoint.Address), ""
+	inputs, explained, counted := d.work.inputs(op), op.Op.Explain(op.Node), op.count()
+	node := Node{ID: id, Kind: "operator", Label: explained.Does, Detail: explained.Keeps, Query: cmp.Or(op.Query, d.q.Name),
+		Rows: counted.Rows, StateBytes: d.work.size(op)}
+	d.timed(&node, counted.Until, d.live)
+	scan, scans := op.Op.(*plan.Scan)
+	if target := d.filledBy(op, inputs); target != "" {
+		node, ends = asSource(node, target, ""), d.drawInserts(target, inputs)
+	} else if scans {
+		node = asSource(node, d.secrets.scrub(scan.Source.Name), lang.Redact(scan.Source.Endpoint.Address))
+	} else {
+		for i, input := range inputs {
+			ends = append(ends, d.draw(input, childID(id, i))...)
+		}
 	}
 	if node.Label != "" {
-		n.node(node, ends)
+		d.node(node, ends)
 		ends = []string{node.ID}
 	}
-	n.ends[op] = ends
+	d.ends[op.Node] = ends
 	return ends
 }
 
-// drawnOf numbers a query's operators.
-func (n *network) drawnOf(q *query) int {
-	n.at[q.key()]++
-	return n.at[q.key()]
+func asSource(node Node, name, address string) Node {
+	node.ID, node.Kind, node.Label, node.Detail, node.Query = "source:"+name, "source", name, address, ""
+	return node
 }
 
-// sizesLast is how long an estimate of a job's state is used, since making one takes the job's own time.
-const sizesLast = 5 * time.Second
+// inserting starts the name that the planner gives to the operators of an INSERT INTO a stream or table.
+const inserting = "INSERT INTO "
 
-// lastSizes waits only a moment for a new estimate.
-func (r *run) lastSizes() map[*plan.Node]int64 {
-	e := r.group.engine
-	r.mutex.Lock()
-	stale := time.Since(r.sized) > sizesLast
-	if stale {
-		r.sized = time.Now()
+// filledBy names the stream or table whose rows an operator gathers from INSERTs that run within its readers' job, if it does.
+func (d drawing) filledBy(op placedOperator, inputs []placedOperator) string {
+	if _, unites := op.Op.(*plan.Union); !unites || op.Query != "" {
+		return ""
 	}
-	r.mutex.Unlock()
-	if stale && e.admit() {
-		done := make(chan struct{})
-		go func() {
-			defer e.background.Done()
-			defer close(done)
-			// A job that has ended has none.
-			sizes, _ := r.execution.Job.Sizes(r.ctx)
-			r.mutex.Lock()
-			defer r.mutex.Unlock()
-			r.sizes = sizes
-		}()
-		select {
-		case <-done:
-		case <-time.After(5 * time.Millisecond):
+	for _, input := range inputs {
+		if target, inserts := strings.CutPrefix(input.Query, inserting); inserts {
+			if at := slices.IndexFunc(d.Status.Catalog, func(e Entry) bool { return e.Takes && strings.EqualFold(e.Name, target) }); at >= 0 {
+				return d.Status.Catalog[at].Name
+			}
 		}
 	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.sizes
+	return ""
+}
+
+// drawInserts gives each INSERT a node. The rows that are sent to the target need none but its own.
+func (d drawing) drawInserts(target string, inputs []placedOperator) (ends []string) {
+	for _, input := range inputs {
+		if strings.HasPrefix(input.Query, inserting) {
+			id := childID("source:"+target, len(ends))
+			d.node(Node{ID: id, Kind: "operator", Label: inserting + target, Query: input.Query, Rows: input.count().Rows}, d.draw(input, childID(id, 0)))
+			ends = append(ends, id)
+		}
+	}
+	return ends
 }
 
 const (

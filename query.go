@@ -124,13 +124,7 @@ func (e *Engine) look(q *query, explain bool) (Progress, Diagnosis) {
 	case r == nil:
 	case r.execution.Job == nil:
 		why = Diagnosis{Sentence: "The instances of its application share its work; SHOW CLUSTER says how far each is."}
-		for _, job := range r.execution.Jobs() {
-			for _, part := range job.Plan().Outputs {
-				if part.Name == q.Name {
-					now = now.plus(progressOf(job, part))
-				}
-			}
-		}
+		now = past.plus(r.sharedProgress(q))
 	default:
 		job := r.execution.Job
 		if now = past.plus(progressOf(job, job.Plan().Outputs[output])); explain {

@@ -65,8 +65,10 @@ func networkOf(status weir.Status) []wire.Node {
 		if slices.Contains(n.Queries[max(len(n.Queries)-1, 0):], query) {
 			return
 		}
-		if n.Queries = append(n.Queries, query); n.Kind != "source" {
-			for _, input := range n.Inputs {
+		n.Queries = append(n.Queries, query)
+		for _, input := range n.Inputs {
+			// An INSERT that is a query of its own works for itself.
+			if !byID[input].Result {
 				claim(byID[input], query)
 			}
 		}
