@@ -338,7 +338,26 @@ func (c *change) complete() error {
 		}
 		q.describe(c.Engine)
 	}
+	c.noteOrphans()
 	return nil
+}
+
+// noteOrphans names the queries that go on reading a stream or table to which nothing can be sent any more.
+func (c *change) noteOrphans() {
+	if !c.defines {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.inlets)) {
+		old := c.inlets[name]
+		if now, _ := c.session.planner.Inlet(name); old == nil || now.Feed == old.feed.source {
+			continue
+		}
+		for _, q := range c.next {
+			if !q.bare && slices.Contains(q.sources, old.feed.source) {
+				c.notice("%s still reads the former %s, to which nothing can be sent any more; replace or drop that query too", q.Name, old.feed.source.Name)
+			}
+		}
+	}
 }
 
 func (e *Engine) feedFor(source *plan.Source) *feed {

@@ -24,9 +24,15 @@ func (g guarantee) String() string {
 }
 
 func (s *Session) guarantee(output *plan.Output) guarantee {
+	inEngine := s.options.Mode == Interactive
+	if inEngine && output.Destination == nil {
+		return guarantee{"best_effort", "a follower gets rows only while it is connected, and may get some again after a failure"}
+	}
 	for _, source := range output.Sources() {
 		if source.Kind == plan.AddressSource && !source.Traits.Resumable {
 			return guarantee{"at_most_once", "the source " + source.Name + " cannot be read again"}
+		} else if inEngine && s.options.State == nil && source.Kind == plan.FeedSource {
+			return guarantee{"at_most_once", "without --state the rows that are sent to " + source.Name + " end with the process"}
 		}
 	}
 	const atLeastOnce = "at_least_once"
