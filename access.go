@@ -235,6 +235,14 @@ func (e *Engine) parse(request Request) ([]Statement, error) {
 		own[name] = slices.Contains(e.config.Access.Parameters, name)
 		return "1", own[name]
 	})
+	if d, placed := errors.AsType[*lang.Diagnostic](err); placed {
+		for name, allowed := range own {
+			if !allowed && d.Span.Source() == "${"+name+"}" {
+				d.Hint = "a remote statement cannot read the server's environment; give the value with the request, as weir run --connect --param does, " +
+					"or have the operator pass --allow-param " + name
+			}
+		}
+	}
 	for i := 0; i < len(statements) && err == nil && len(own) > 0; i++ {
 		err = admitParameters(statements[i].Statement, own)
 	}

@@ -103,6 +103,9 @@ func messagesOf(text []byte, format string, properties []string) (messages []wei
 			return messages, nil
 		}
 	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("the body ends in the middle of its JSON")
+	}
 	return nil, fmt.Errorf("message %d: %w", len(messages)+1, err)
 }
 

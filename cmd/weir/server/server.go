@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -92,10 +94,28 @@ func (s *Server) handler() http.Handler {
 			refuse(w, http.StatusServiceUnavailable, fmt.Sprintf("the server takes at most %d connections", s.config.Limits.Connections))
 		case s.stopping.Load() && r.URL.Path != "/healthz":
 			fail(w, weir.ErrClosed)
+		case strings.HasPrefix(r.URL.Path, "/v1/") && !serves(routes, r.Method, r):
+			refuseRoute(w, r, routes)
 		default:
 			routes.ServeHTTP(w, r)
 		}
 	})))
+}
+
+// serves reports whether a route other than the console's takes a request's path with some method.
+func serves(routes *http.ServeMux, method string, r *http.Request) bool {
+	_, pattern := routes.Handler(&http.Request{Method: method, URL: r.URL})
+	return strings.Contains(pattern, "/v1/")
+}
+
+func refuseRoute(w http.ResponseWriter, r *http.Request, routes *http.ServeMux) {
+	methods := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodDelete}, func(method string) bool { return !serves(routes, method, r) })
+	if len(methods) == 0 {
+		refuse(w, http.StatusNotFound, "there is no such route; GET /openapi.yaml describes them")
+		return
+	}
+	w.Header().Set("Allow", strings.Join(methods, ", "))
+	refuse(w, http.StatusMethodNotAllowed, "this route takes "+strings.Join(methods, " or "))
 }
 
 // farewell is how long a stopping server waits for its queries to catch up, and then for its clients.

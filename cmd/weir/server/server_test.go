@@ -175,3 +175,26 @@ func TestStatusAndMetrics(t *testing.T) {
 	}
 	s.has(network.String(), "source s [totals events insert1] 0 2\n", "destination totals [totals] 1 2\n", "operator insert1 [insert1] 1 1\n", "destination topic://out [insert1] 1 1\n")
 }
+
+func TestAnInsertWorksForTheReadersOfItsStream(t *testing.T) {
+	s := start(t)
+	s.submit("CREATE STREAM a (n INT); CREATE STREAM s (n INT); INSERT INTO s SELECT * FROM a; CREATE QUERY q AS SELECT * FROM s")
+	var status wire.Status
+	if err := json.Unmarshal([]byte(s.expect(200, "GET /v1/status", "")), &status); err != nil {
+		t.Fatal(err)
+	}
+	var network strings.Builder
+	for _, node := range status.Nodes {
+		fmt.Fprintln(&network, node.Label, node.Queries, len(node.Inputs))
+	}
+	s.same(network.String(), "a [q] 0\nINSERT INTO s [q] 1\ns [q] 1\nq [q] 1\n")
+}
+
+func TestRefusalsSayWhatToDo(t *testing.T) {
+	s := start(t)
+	s.has(s.expect(404, "POST /v1/nothing", ""), `{"error":"there is no such route`)
+	s.has(s.expect(405, "GET /v1/statements", ""), `{"error":"this route takes POST"`)
+	s.has(s.expect(405, "POST /v1/status", ""), `{"error":"this route takes GET"`)
+	s.has(s.expect(400, "POST /v1/topics/t/messages", `{"a":1}{"a":`), "message 2: the body ends in the middle of its JSON")
+	s.has(s.expect(400, "POST /v1/statements", "SELECT '${HOME}'"), "cannot read the server's environment", "--allow-param HOME")
+}
