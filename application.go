@@ -232,6 +232,18 @@ func (s *Session) guard(e *Execution, applications []*application, local *locali
 	return nil
 }
 
+// leavesNoState refuses to share out queries that have run on this machine alone, since their tasks would start empty.
+func leavesNoState(last *checkpoint.Checkpoint, outputs []*plan.Output) error {
+	match, err := last.Fit(outputs, nil, nil)
+	for _, v := range match.Verdicts {
+		if err == nil && v.Fate != checkpoint.New {
+			err = fmt.Errorf("the state folder has the state of %s from a script that ran on one machine; this script shares its work and keeps its state on Kafka, "+
+				"so that query would start empty: undo the edit, or start afresh with another state folder", v.Query)
+		}
+	}
+	return err
+}
+
 // share makes this process an instance of some applications.
 func (s *Session) share(e *Execution, printer Printer, outputs []*plan.Output, applications []*application) error {
 	if err := fingerprint(outputs); err != nil {
@@ -245,6 +257,9 @@ func (s *Session) share(e *Execution, printer Printer, outputs []*plan.Output, a
 			return err
 		}
 		identity, e.closers = store.Last.Application, append(e.closers, store.Close)
+		if err := leavesNoState(store.Last, outputs); err != nil {
+			return err
+		}
 	}
 	// The tasks ask for their sources on goroutines of their own, while the session may go on.
 	made := map[*plan.Source]contract.Source{}
@@ -270,6 +285,7 @@ func (s *Session) share(e *Execution, printer Printer, outputs []*plan.Output, a
 			return err
 		}
 		e.instances = append(e.instances, cluster.New(cluster.Config{Who: who, Stages: a.stages(), Job: s.jobConfig(printer, outputs), Source: source,
+			Subscribe:       func(ctx context.Context, source *plan.Source) error { return s.subscribe(ctx, source, identity) },
 			CheckpointEvery: s.options.CheckpointEvery, Reset: s.options.Reset, Unreachable: jms.Passing, Inferred: a.inferred()}))
 	}
 	e.run = func(ctx context.Context) error { return cluster.Run(ctx, e.instances) }

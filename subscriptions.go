@@ -24,13 +24,19 @@ const mostPending = 1000
 // brokers that its streams name or its state folder has read.
 type subscriptions struct {
 	*Session
-	declared []*plan.Source
+	declared, embedded []*plan.Source
 }
 
 func (s *Session) subscriptionsOf(sources []*plan.Source) subscriptions {
-	return subscriptions{s, slices.DeleteFunc(sources, func(source *plan.Source) bool {
-		return source.Subscribed() == "" || isEmbedded(source.Endpoint.Address)
-	})}
+	known := subscriptions{Session: s}
+	for _, source := range sources {
+		if source.Subscribed() != "" && isEmbedded(source.Endpoint.Address) {
+			known.embedded = append(known.embedded, source)
+		} else if source.Subscribed() != "" {
+			known.declared = append(known.declared, source)
+		}
+	}
+	return known
 }
 
 // Subscribing returns the errand that makes the subscriptions of some queries, so that messages are kept while they do not run.
@@ -52,16 +58,47 @@ func (s *Session) Subscribing(queries ...*Query) *Errand {
 			if source.Subscribed() == "" {
 				continue
 			}
-			made, err := s.connectors.source(source, subscriberFor(source, instance))
-			if subscribing, ok := made.(interface{ Subscribe(context.Context) error }); ok && err == nil {
-				err = subscribing.Subscribe(ctx)
-			}
-			if err != nil {
+			if err := s.subscribe(ctx, source, instance); err != nil {
 				return nil, err
 			}
 		}
 		return nil, nil
 	}}
+}
+
+// groupsApart names the selector groups of a source that have a place of their own. The name "" stands for all as one.
+func groupsApart(source *plan.Source) (names []string) {
+	if !coordinated(source) || source.Traits.Finite || len(source.Groups) == 0 {
+		return []string{source.OnlyGroup}
+	}
+	for _, group := range source.Groups {
+		names = append(names, group.Name)
+	}
+	return names
+}
+
+// subscribe makes a source's subscriptions, also those that other instances are to read.
+func (s *Session) subscribe(ctx context.Context, source *plan.Source, instance string) error {
+	for _, group := range groupsApart(source) {
+		narrowed := *source
+		narrowed.OnlyGroup = group
+		made, err := s.connectors.source(&narrowed, subscriberFor(&narrowed, instance))
+		if err != nil {
+			return err
+		}
+		switch made := made.(type) {
+		case interface {
+			SubscribeGroup(context.Context, string) error
+		}:
+			err = made.SubscribeGroup(ctx, group)
+		case interface{ Subscribe(context.Context) error }:
+			err = made.Subscribe(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // remote is a subscription or a queue that may exist on a JMS broker.
@@ -172,14 +209,21 @@ func (s subscriptions) show(ctx context.Context) (*Report, error) {
 // onKafka counts an application's instances, and the messages that it has yet to read, whether or not its selector takes them.
 func (s subscriptions) onKafka(ctx context.Context, source *plan.Source) (contract.Subscription, error) {
 	found := contract.Subscription{Subscriber: subscriberFor(source, ""), Address: lang.Redact(source.Endpoint.Address)}
-	lags, err := s.lags(ctx, source, "")
-	for _, lag := range lags {
+	// A message is pending until the last selector group has passed it.
+	longest := map[int]int64{}
+	for _, group := range groupsApart(source) {
+		lags, err := s.lags(ctx, source, group)
+		if err != nil {
+			return found, err
+		}
+		for partition, lag := range lags {
+			longest[partition] = max(longest[partition], lag)
+		}
+	}
+	for _, lag := range longest {
 		found.Pending += lag
 	}
-	if err != nil {
-		return found, err
-	}
-	err = s.onHub(applicationsNamed(s.declared, source.Durable)[0], func(hub contract.Hub) error {
+	err := s.onHub(applicationsNamed(s.declared, source.Durable)[0], func(hub contract.Hub) error {
 		members, err := hub.Members(ctx)
 		found.Active = int64(len(members))
 		return err
@@ -196,6 +240,13 @@ func (s subscriptions) each(ctx context.Context, name string, local func(name st
 	names := []string{name}
 	for _, last := range saved {
 		names = append(names, subscriberFor(&plan.Source{Durable: name, Subscription: plan.Each}, last.Application).Durable)
+	}
+	for _, source := range s.embedded {
+		for _, group := range source.Groups {
+			if own := name + "." + group.Name; source.Durable == name && !slices.Contains(names, own) {
+				names = append(names, own)
+			}
+		}
 	}
 	for i := 0; i < len(names) && s.connectors.local.inUse(); i++ {
 		if err := local(names[i]); !errors.Is(err, embedded.ErrNoSubscription) {

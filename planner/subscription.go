@@ -52,6 +52,7 @@ func (p *Planner) takeSubscription(source *plan.Source, s *lang.CreateSource) (o
 			others = append(others, option)
 		}
 	}
+	refuseRepeatedMembers(s)
 	takeDurable(source, s)
 	takeSelectors(source, s)
 	if exchange := optionNamed(s, "exchange"); exchange != nil {
@@ -63,6 +64,17 @@ func (p *Planner) takeSubscription(source *plan.Source, s *lang.CreateSource) (o
 		fail(lang.ErrorAt(exchangeOptions[0], "this option needs exchange = 'kafka://host:9092' beside it"))
 	}
 	return others
+}
+
+// refuseRepeatedMembers keeps a slip from counting each message twice.
+func refuseRepeatedMembers(s *lang.CreateSource) {
+	seen := map[string]bool{}
+	for _, address := range s.Addresses {
+		if seen[address.Text] && hasScheme(address.Text, "kafka", "amqp", "amqps", "topic", "queue") {
+			fail(lang.ErrorAt(address, "this address is given twice").WithHint("the members of a distributed topic must be different addresses"))
+		}
+		seen[address.Text] = true
+	}
 }
 
 func needBroker(option lang.Option, s *lang.CreateSource) {

@@ -49,6 +49,7 @@ func TestSubscriptionOptionsReachTheConnector(t *testing.T) {
 func TestBadSubscriptionsAndSelectorsAreRefused(t *testing.T) {
 	for marked, want := range map[string]string{
 		`FROM 'a.csv' WITH (▸durable = 'b')`:                                      "is for a broker's topic or queue",
+		`FROM 'topic://a', ▸'topic://a'`:                                          "given twice",
 		`FROM 'topic://a' WITH (▸durable = 'a b')`:                                "a durable name has",
 		`FROM 'topic://a' WITH (▸subscription = 'singleton')`:                     "needs a name",
 		`FROM 'topic://a' WITH (▸concurrency = 2)`:                                "INSERT INTO a webhook",

@@ -446,6 +446,9 @@ func TestEditedGroupsNeitherSkipNorRepeat(t *testing.T) {
 	weirPrints(t, 0, "run", "-e", declare(groups, stop))
 	publish(3, 4)
 	getsOnly(t, declare(groups, ""), 3, 4)
+	if shown := weirPrints(t, 0, "run", "-e", strings.Replace(declare(groups, ""), "SELECT id FROM s", "SHOW SUBSCRIPTIONS", 1)); !strings.Contains(shown, `"pending":0}`) {
+		t.Errorf("the groups have read all: %s", shown)
+	}
 	for _, script := range []string{declare("", ""), declare("a = 'site = 0', odd = 'site = 1'", ""), declare("even = 'site = 0'", ""), declare(groups, stop)} {
 		if said := weirPrints(t, 1, "run", "-e", script); !strings.Contains(said, "other selector groups") {
 			t.Errorf("%s\nsays %s", script, said)
@@ -472,4 +475,23 @@ func TestASelectorOnKafkaChangesOnlyWithNothingPending(t *testing.T) {
 	publish(5, 6)
 	getsOnly(t, declare("", odd), 5)
 	weirPrints(t, 0, "run", "-e", declare("", even+stop))
+}
+
+func TestStateInAFolderIsNotLeftBehind(t *testing.T) {
+	t.Parallel()
+	declare, publish := sitesTopic(t)
+	publish(1)
+	folder, shared := t.TempDir(), declare("", "")+"; CREATE QUERY total AS SELECT SUM(id) AS n FROM s;"
+	state := filepath.Join(folder, "state")
+	local := startProcess(t, "run", "--state", state, "-e", shared+"INSERT INTO '"+filepath.Join(folder, "ids.csv")+"' SELECT id FROM s")
+	until(t, func() string {
+		if !strings.Contains(strings.Join(local.results.lines(), ""), `"n":1`) {
+			return "there is no total yet"
+		}
+		return ""
+	})
+	local.stop()
+	if said := weirPrints(t, 1, "run", "--state", state, "-e", shared); !strings.Contains(said, "has the state of total") {
+		t.Errorf("a script that no longer writes a file: %s", said)
+	}
 }

@@ -144,3 +144,28 @@ func TestAJMSBrokerAloneDoesNotSplitState(t *testing.T) {
 		}
 	})
 }
+
+func TestASiteThatStartsLaterMissesNothing(t *testing.T) {
+	kafka := "kafka://" + sharedKafka(t)
+	test := func(t *testing.T, topic, options, sendOptions string) {
+		send := func(ids string) {
+			weirPrints(t, 0, "run", "-e", fmt.Sprintf("INSERT INTO '%s' (id, site) %s VALUES %s", topic, sendOptions, ids))
+		}
+		send("(1, 'pa')")
+		script := scriptFile(t, fmt.Sprintf(`CREATE STREAM s (id BIGINT) FROM '%s' PARTITION BY SELECTOR (redwood = "site = 'rw'", paloalto = "site = 'pa'")
+			WITH (durable = '%s', %s); SELECT id FROM s;`, topic, freshName(), options))
+		startProcess(t, "run", "--group", "redwood", script).says("no instance reads the group paloalto")
+		send("(2, 'pa')")
+		later := startProcess(t, "run", "--group", "paloalto", script)
+		until(t, func() string {
+			if got := later.results.lines(); !slices.Equal(got, []string{`{"id":2}` + "\n"}) {
+				return fmt.Sprintf("the later site has %q", got)
+			}
+			return ""
+		})
+	}
+	t.Run("kafka", func(t *testing.T) { test(t, kafka+"/"+freshName(), "start = 'latest'", "") })
+	amqptest.Each(t, func(t *testing.T, b *amqptest.Broker) {
+		test(t, b.Topic(), "exchange = '"+kafka+"'", "WITH (properties = 'site')")
+	})
+}

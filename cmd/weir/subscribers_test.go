@@ -236,3 +236,14 @@ func TestAQueueIsNotSplitBetweenQueriesWithState(t *testing.T) {
 		refused(1, declared+"SELECT COUNT(*) FROM a", "add exchange")
 	})
 }
+
+func TestDroppingASubscriptionDropsThoseOfItsGroups(t *testing.T) {
+	onEveryBroker(t, false, func(m messaging) {
+		declared := fmt.Sprintf("CREATE STREAM o (id BIGINT) FROM '%s' PARTITION BY SELECTOR (a = 'n = 1', b = 'n = 2') WITH (durable = 'd', stop = 'latest');", m.topic())
+		weirPrints(m, 0, "run", "--state", m.state, "--group", "b", "-e", declared+"SELECT id FROM o")
+		m.pending(declared, "d.b", 0)
+		if shown := m.prints(declared + "DROP SUBSCRIPTION d; SHOW SUBSCRIPTIONS"); shown != "" {
+			m.Errorf("a dropped subscription is listed:\n%s", shown)
+		}
+	})
+}

@@ -86,6 +86,15 @@ func (g *group) positions(ctx context.Context, name string, partitions int) (off
 		})
 }
 
+// place returns the group's positions. A new one has the application's, which may have read all its selector groups as one so far.
+func (g *group) place(ctx context.Context, partitions int) (committed map[int]position, isNew bool, err error) {
+	committed, err = g.positions(ctx, g.key, partitions)
+	if isNew = len(committed) == 0; err == nil && isNew && g.key != g.application {
+		committed, err = g.positions(ctx, g.application, partitions)
+	}
+	return committed, isNew, err
+}
+
 // adoptSelector refuses a changed selector while messages are pending, since the old one may have taken some that the new one would skip.
 func (g *group) adoptSelector(ctx context.Context, leaders []string) error {
 	committed, err := g.positions(ctx, g.key, len(leaders))
@@ -114,12 +123,7 @@ func (g *group) adoptSelector(ctx context.Context, leaders []string) error {
 // subscribe moves the spans' starts to the group's offsets. A group without any gets those starts, all at once,
 // so that a partition which it lacks later is known to be newer than the group.
 func (g *group) subscribe(ctx context.Context, leaders []string, spans []span) error {
-	committed, err := g.positions(ctx, g.key, len(spans))
-	isNew := len(committed) == 0
-	if err == nil && isNew && g.key != g.application {
-		// The application may have read all its selector groups as one so far.
-		committed, err = g.positions(ctx, g.application, len(spans))
-	}
+	committed, isNew, err := g.place(ctx, len(spans))
 	if err != nil {
 		return err
 	}
@@ -209,8 +213,7 @@ func (s *source) Partitions(ctx context.Context) (partitions int, err error) {
 // Lags implements contract.Partitioned.
 func (s *source) Lags(ctx context.Context, selectorGroup string) (lags []int64, err error) {
 	err = s.look(ctx, func(c *client, _ []string, spans []span) error {
-		g := s.newGroup(c, s.groupName(selectorGroup, nil), nil)
-		committed, err := g.positions(ctx, g.key, len(spans))
+		committed, _, err := s.newGroup(c, s.groupName(selectorGroup, nil), nil).place(ctx, len(spans))
 		for i, p := range spans {
 			lags = append(lags, p.to-max(p.from, committed[i].offset))
 		}
@@ -240,9 +243,9 @@ func (s *source) look(ctx context.Context, question func(c *client, leaders []st
 	return c.named(question(c, leaders, spans))
 }
 
-// Subscribe makes a durable source's group, so that its start is now and not when it is first read.
-func (s *source) Subscribe(ctx context.Context) error {
+// SubscribeGroup makes a durable source's group, for one selector group or with none for all, so that its start is now and not when it is first read.
+func (s *source) SubscribeGroup(ctx context.Context, selectorGroup string) error {
 	return s.look(ctx, func(c *client, leaders []string, spans []span) error {
-		return s.newGroup(c, s.durable, nil).subscribe(ctx, leaders, spans)
+		return s.newGroup(c, s.groupName(selectorGroup, nil), nil).subscribe(ctx, leaders, spans)
 	})
 }

@@ -43,6 +43,8 @@ type Config struct {
 	Job engine.Config
 	// Source makes one that is not an edge. It returns nil for those that a job makes itself.
 	Source func(*plan.Source) (contract.Source, error)
+	// Subscribe, if set, has the broker keep a source's messages for all its selector groups.
+	Subscribe func(context.Context, *plan.Source) error
 	// CheckpointEvery, unless it is 0, replaces the defaults.
 	CheckpointEvery time.Duration
 	// Unreachable, if set, reports whether an error is that of a source or destination that may come back.
@@ -144,7 +146,10 @@ func (in *Instance) provide(ctx context.Context) ([]stageSize, error) {
 	for i, stage := range in.config.Stages {
 		size := stageSize{Name: stage.Name, Tasks: 1}
 		if stage.Source != nil {
-			if size, err = in.sizeOf(ctx, stage); err != nil {
+			if size, err = in.sizeOf(ctx, stage); err == nil && logs[stateLog(stage.Name)] == 0 {
+				err = in.subscribe(ctx, stage.Source)
+			}
+			if err != nil {
 				return nil, err
 			}
 			widest = max(widest, size.Tasks)
@@ -170,6 +175,22 @@ func (in *Instance) provide(ctx context.Context) ([]stageSize, error) {
 		}
 	}
 	return sizes, nil
+}
+
+// subscribe starts all the groups of a new source together. A total would otherwise lack the first rows of a group whose instance comes later.
+func (in *Instance) subscribe(ctx context.Context, source *plan.Source) error {
+	if len(source.Groups) == 0 || in.config.Subscribe == nil {
+		return nil
+	}
+	// The tasks wait for a member that is down.
+	if err := in.config.Subscribe(ctx, source); !in.unreachable(err) {
+		return err
+	}
+	return nil
+}
+
+func (in *Instance) unreachable(err error) bool {
+	return err != nil && in.config.Unreachable != nil && in.config.Unreachable(err)
 }
 
 // checkGroups refuses to read a source, if there is one, by groups that would skip or repeat messages.
@@ -313,7 +334,7 @@ func (in *Instance) own(ctx context.Context, id taskID, sizes []stageSize, warm 
 		err := in.runTask(ctx, id, sizes, warm)
 		if err == nil || ctx.Err() != nil && canceled(err) {
 			return
-		} else if !in.config.Hub.Passing(err) && (in.config.Unreachable == nil || !in.config.Unreachable(err)) {
+		} else if !in.config.Hub.Passing(err) && !in.unreachable(err) {
 			in.abort(err)
 			return
 		}
