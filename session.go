@@ -81,7 +81,7 @@ type Outcome struct {
 // Apply carries out one statement. If that fails, the session is as it was.
 func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outcome, err error) {
 	s.connectors.ctx = ctx
-	s.moment.Folder, s.moment.Time = statement.Folder, s.clock.afterInserts()
+	s.moment.Folder, s.moment.Time, s.moment.Virtual = statement.Folder, s.clock.afterInserts(), max(s.clock.virtualTime(), 0)
 	if outcome.Errand = s.errandOf(statement.Statement); outcome.Errand != nil {
 		return outcome, nil
 	}

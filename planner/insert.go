@@ -45,7 +45,8 @@ func refuseOptions(s *lang.Insert) {
 func (p *Planner) send(s *lang.Insert) *Query {
 	ast := s.Query
 	if ast == nil {
-		ast = valuesQuery(s)
+		defer func(usual *plan.Node) { p.unit = usual }(p.unit)
+		ast, p.unit = valuesQuery(s), unitAt(p.moment.Virtual)
 	}
 	q := p.planQuery(lang.Redact(s.Address.Text), s, ast, emission{operator: s.Op})
 	if len(s.Columns) > 0 {

@@ -49,7 +49,7 @@ type Planner struct {
 // New makes a planner with an empty catalog. An offline one contacts no broker.
 func New(connectors Connectors, offline bool) *Planner {
 	p := &Planner{connectors: connectors, offline: offline, addresses: map[string]relation{},
-		unit: scan(&plan.Source{Name: "one empty row", Kind: plan.UnitSource, TimeColumn: plan.NoColumn})}
+		unit: unitAt(0)}
 	errors := &plan.Source{Name: "errors", Kind: plan.ErrorSource, Columns: plan.ErrorColumns(), TimeColumn: plan.NoColumn}
 	p.entries = []*entry{{name: errors.Name, kind: streamEntry, builtIn: true, columns: errors.Columns, stream: streamOf(errors, len(errors.Columns))}}
 	return p
@@ -61,6 +61,8 @@ type Moment struct {
 	Statement, Instant int64
 	// Time is the last instant that a query dropped here still covers.
 	Time int64
+	// Virtual is the time of the virtual clock, or 0.
+	Virtual int64
 	// Folder is where relative paths start.
 	Folder string
 }

@@ -32,6 +32,10 @@ func scan(source *plan.Source) *plan.Node {
 		Shared: true, Sequenced: source.Kind == plan.FeedSource}
 }
 
+func unitAt(time int64) *plan.Node {
+	return scan(&plan.Source{Name: "one empty row", Kind: plan.UnitSource, TimeColumn: plan.NoColumn, At: time})
+}
+
 // streamOf reads a source whose columns after the first few are left out of *.
 func streamOf(source *plan.Source, visible int) *relation {
 	r := &relation{node: scan(source), reads: readsStream}
@@ -95,7 +99,7 @@ func (p *Planner) entryOf(s *lang.CreateSource) *entry {
 	}
 	for member, address := range members {
 		source := p.sourceAt(address, s, e)
-		if source.Member = member; p.offline && source.Traits.Remote {
+		if source.Member = member; p.offline && source.Traits.Messages {
 			standIn = source
 		} else {
 			e.sources = append(e.sources, source)

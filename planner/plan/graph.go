@@ -110,7 +110,7 @@ const (
 	AddressSource SourceKind = iota
 	FeedSource               // INSERT, UPDATE and DELETE statements
 	ErrorSource              // the built-in stream of bad rows
-	UnitSource               // one row without columns at time 0
+	UnitSource               // one row without columns
 	EdgeSource               // other tasks of the application
 )
 
@@ -140,6 +140,8 @@ type Source struct {
 	ExactlyOnce bool
 	// Inserted is a digest of a feed's rows.
 	Inserted uint64
+	// At is the time of a unit source's row.
+	At int64
 
 	// Durable names the application, and Subscription says how its instances share the source.
 	Durable      string

@@ -29,7 +29,7 @@ type Traits struct {
 	Finite bool
 	// Timed sources give every row a time of its own, such as its message's timestamp.
 	Timed bool
-	// Remote sources need a broker, so `weir check` and `weir test` leave them alone.
+	// Remote sources need a broker outside the process.
 	Remote bool
 	// Repeatable sources give the same rows when they are opened again, or on a broker when they are asked for them Again.
 	Repeatable bool

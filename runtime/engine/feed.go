@@ -37,9 +37,9 @@ func NewFeed(columns []lang.Column, clock func() int64) *Feed {
 	return &Feed{columns: columns, clock: clock, rows: column.NewBatch(types)}
 }
 
-func unit() *Feed {
-	f := NewFeed(nil, func() int64 { return 0 })
-	f.Add(column.Step{}, 0, lang.Span{}, nil)
+func unit(at int64) *Feed {
+	f := NewFeed(nil, func() int64 { return at })
+	f.Add(column.Step{Time: at}, at, lang.Span{}, nil)
 	return f
 }
 

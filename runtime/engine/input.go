@@ -70,7 +70,7 @@ func (j *Job) planInputs() {
 			continue
 		}
 		if source.Kind == plan.UnitSource {
-			from = unit()
+			from = unit(source.At)
 		}
 		at := slices.IndexFunc(j.inputs, func(in *input) bool {
 			return in.source == source && (in.cohort == scan.Cohort || source.Traits.Consumed)
