@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -56,8 +57,7 @@ func Alone(ctx context.Context, who Who, sources []*plan.Source, reason string, 
 			case a := <-m.assignments:
 				if len(a.Active) == 0 {
 					stop()
-					<-ended
-					return fmt.Errorf("this instance of the application %s was out of touch, and another has taken its place", who.Application)
+					return errors.Join(fmt.Errorf("this instance of the application %s was out of touch, and another has taken its place", who.Application), <-ended)
 				}
 			}
 		}

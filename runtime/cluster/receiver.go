@@ -202,8 +202,8 @@ func (r *receiver) Next(ctx context.Context) (contract.Piece, error) {
 // takes reports whether a record is its sender's next, and moves the mark.
 func (r *receiver) takes(f find) (taken bool) {
 	sender, next := f.head.sender, f.offset+1
-	if f.cursor.sender != everySender {
-		if taken = r.own[sender] == f.cursor; taken {
+	if by := f.cursor; by.sender != everySender {
+		if taken = r.own[sender] == by; taken {
 			r.mark.Next[sender] = next
 		}
 		if taken && next >= r.passed {
