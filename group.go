@@ -176,6 +176,10 @@ func (r *run) prepare() (err error) {
 			return err
 		}
 	}
+	for i := 0; shared && i < len(r.queries); i++ {
+		// A replaced query starts afresh. The tasks reset only those that have changed.
+		s.options.Reset = append(s.options.Reset, r.queries[i].Name)
+	}
 	if !shared && (pipes || e.config.State == "") {
 		s.options.CheckpointEvery = cmp.Or(s.options.CheckpointEvery, quickCheckpoints)
 	}
@@ -227,6 +231,9 @@ func (r *run) decide(goesOn bool) {
 			q.run, q.output = r, i
 		}
 		e.mutex.Unlock()
+		for _, q := range r.queries {
+			q.hub.startShares(r.shared)
+		}
 	} else {
 		r.cancel()
 	}
@@ -389,7 +396,7 @@ func (r *run) destination(output *plan.Output, endpoint *plan.Endpoint) (destina
 	case q.pipe != nil:
 		return &pipe{feed: q.pipe}, q.key()
 	case endpoint == nil && r.shared:
-		return plainDestination{&hubSink{hub: q.hub, run: r}}, q.key()
+		return r.sharedDestination(q, output)
 	case endpoint == nil:
 		return &hubSink{hub: q.hub, run: r}, q.key()
 	}

@@ -35,6 +35,8 @@ type hub struct {
 	mutex     sync.Mutex
 	followers []*Follower
 	relation  *Relation
+	// shared says that the relation is made of the shares of an application's tasks.
+	shared bool
 	// recent has the last chunks, with recentRows rows.
 	recent     []*Chunk
 	recentRows int
