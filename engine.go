@@ -197,7 +197,9 @@ func (e *Engine) unlock() { <-e.changing }
 
 // enter makes Close end a call's context, and wait until the call has left.
 func (e *Engine) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
-	if !e.admit() {
+	if ctx.Err() != nil {
+		return nil, nil, context.Cause(ctx)
+	} else if !e.admit() {
 		return nil, nil, ErrClosed
 	}
 	ctx, cancel := context.WithCancelCause(ctx)

@@ -52,7 +52,7 @@ func (b *bench) startApplication() (address string) {
 		b.Skip("WEIR_KAFKA is not set")
 	}
 	address = fmt.Sprintf("'kafka://%s/%s'", broker, topic)
-	b.ok(b.Wait(b.ctx, b.exec("INSERT INTO "+address+" (k, n) VALUES ('a', 1), ('b', 2), ('c', 3)").Queries[0].Name))
+	b.ok(b.Wait(b.ctx, b.exec("INSERT INTO " + address + " (k, n) VALUES ('a', 1), ('b', 2), ('c', 3)").Queries[0].Name))
 	b.exec("CREATE STREAM s (k VARCHAR, n INT) FROM " + address + " WITH (durable = '" + topic + `', start = 'earliest');
 		CREATE QUERY sums AS SELECT k, SUM(n) AS n FROM s [RANGE 1 HOUR] WHERE n > 1 GROUP BY k`)
 	return address

@@ -540,3 +540,14 @@ func TestEngineJoinsAKafkaApplication(t *testing.T) {
 	next(f, "n:2")
 	b.exec("DROP QUERY q; DROP SUBSCRIPTION `" + name + "`;")
 }
+
+func TestEngineAppliesNothingForAContextThatHasEnded(t *testing.T) {
+	b := openEngine(t, weir.Config{})
+	ctx, cancel := context.WithCancel(b.ctx)
+	cancel()
+	for range 20 {
+		if _, err := b.Exec(ctx, "CREATE STREAM s (n INT)"); !errors.Is(err, context.Canceled) || len(b.Catalog()) != 1 {
+			t.Fatalf("it gives %v, and the catalog has %v", err, b.Catalog())
+		}
+	}
+}
