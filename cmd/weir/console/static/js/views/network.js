@@ -18,9 +18,11 @@ function summaryOf({ queries, nodes, bad_rows: badRows, faults }) {
   const inState = state => queries.filter(q => q.state === state).length;
   const alarm = (label, n, tone) => figure(label, count(n), n > 0 ? tone : null);
   const lags = queries.filter(q => q.state === "running" && q.lag_seconds != null).map(q => q.lag_seconds), lag = lags.length ? Math.max(...lags) : null;
+  // What an INSERT adds to a stream has been counted where it came in.
+  const rates = new Map(nodes.map(n => [n.id, n.rate])), fromOutside = n => Math.max(n.rate - sum(n.inputs.map(id => rates.get(id))), 0);
   return [
     figure("Running", count(inState("running"))), alarm("Paused", inState("paused"), "warn"), alarm("Failed", inState("failed"), "bad"),
-    figure("Events in", rate(sum(nodes.filter(n => n.kind === "source").map(n => n.rate)))),
+    figure("Events in", rate(sum(nodes.filter(n => n.kind === "source").map(fromOutside)))),
     figure("Longest lag", lagText(lag), lagTone(lag)), figure("State size", bytes(sum(queries.map(q => q.state_bytes)))),
     alarm("Bad rows", badRows, "warn"), alarm("Faults", faults, "bad"),
   ];
