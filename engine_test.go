@@ -392,6 +392,14 @@ func TestEngineRefusesBadEventsWhole(t *testing.T) {
 	if err := b.Send(b.ctx, "nowhere", weir.Row{1}); !errors.Is(err, weir.ErrNotFound) {
 		t.Errorf("the error is %v", err)
 	}
+	b.exec("CREATE STREAM clicks (page VARCHAR);")
+	if _, err := b.SendText(b.ctx, "clicks", "jsonl", []byte(`{"pge":"/"}`)); !errors.Is(err, weir.ErrBadInput) {
+		t.Errorf("a misspelt field gives %v", err)
+	}
+	ended, end := context.WithCancel(b.ctx)
+	if end(); !errors.Is(b.Send(ended, "s", weir.Row{1, 1, nil}), context.Canceled) {
+		t.Error("a row was sent after its context had ended")
+	}
 	b.ok(text("jsonl", `[{"ts":1,"doc":{"a": 1}}]`))
 	b.ok(text("csv", "price,ts\n1.5,2\n"))
 	b.ok(weir.Send(b.ctx, b.Engine, "s", event{At: time.Unix(1, 0), Price: new("2")}, event{At: time.Unix(2, 0)}))

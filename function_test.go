@@ -27,6 +27,12 @@ func ExampleFunc2() {
 	// Output: [****5678 <nil>] <nil>
 }
 
+func ExampleFunc3() {
+	clamp := weir.Func3("clamp", func(n, low, high int) (int, error) { return min(max(n, low), high), nil })
+	fmt.Print(must(weir.Trace(context.Background(), weir.Options{}, weir.Script{Text: "SELECT clamp(12, 0, 9) AS n"}, clamp)))
+	// Output: q1 @0 + {"n":9}
+}
+
 func TestGoFunctionsFailByTheRowAndOutlastRestarts(t *testing.T) {
 	config := weir.Config{State: t.TempDir(), Functions: []weir.Function{weir.Func1("share", func(n int8) (float64, error) { return float64(12 / n), nil })}}
 	b := openEngine(t, config)

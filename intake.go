@@ -238,11 +238,10 @@ func (in *intake) settle(inserts []insertion, at tally, newest []int64) error {
 		f.newest, f.rows = max(f.newest, newest[i]), f.rows+int64(inserts[i].rows.Len())
 		f.grown()
 	}
-	for f := range in.feeds {
-		if !advanced {
-			break
+	if advanced {
+		for f := range in.feeds {
+			f.grown()
 		}
-		f.grown()
 	}
 	return nil
 }

@@ -79,7 +79,9 @@ func (e *Engine) giveFeed(ctx context.Context, name string) (*inlet, error) {
 
 // send adds the rows that a function makes, all or none.
 func (e *Engine) send(ctx context.Context, name string, rowsFor func(*inlet) (*column.Batch, error)) (int, error) {
-	if !e.admit() {
+	if err := context.Cause(ctx); err != nil {
+		return 0, err
+	} else if !e.admit() {
 		return 0, ErrClosed
 	}
 	defer e.background.Done()
@@ -167,7 +169,7 @@ func (in *inlet) decode(format string, text []byte) (*column.Batch, error) {
 	for {
 		chunk, err := splitter.Next()
 		if errors.Is(err, io.EOF) {
-			return all, nil
+			return all, in.checkNamed(all, text)
 		} else if err != nil {
 			return nil, err
 		}
@@ -183,12 +185,30 @@ func (in *inlet) decode(format string, text []byte) (*column.Batch, error) {
 	}
 }
 
+// checkNamed refuses JSON with fields of which none is a column, since that is a misspelling or the wrong stream.
+func (in *inlet) checkNamed(rows *column.Batch, text []byte) error {
+	for c := range rows.Columns {
+		for row := range rows.Len() {
+			if !rows.Columns[c].IsNull(row) {
+				return nil
+			}
+		}
+	}
+	names, text := codec.Names(in.Columns), bytes.ToLower(text)
+	if rows.Len() == 0 || !bytes.Contains(text, []byte(`":`)) || slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(text, []byte(strings.ToLower(name))) }) {
+		return nil
+	}
+	return fmt.Errorf("no field is one of the columns of `%s`: %s", in.Name, strings.Join(names, ", "))
+}
+
 // Message is one for the embedded broker: a JSON object, and properties that selectors read.
 type Message = embedded.Message
 
 // Publish sends messages to a topic:// or queue:// address, all or none. It reports false for a topic with no subscriber.
 func (e *Engine) Publish(ctx context.Context, address string, messages ...Message) (kept bool, err error) {
-	if !e.admit() {
+	if err := context.Cause(ctx); err != nil {
+		return false, err
+	} else if !e.admit() {
 		return false, ErrClosed
 	}
 	defer e.background.Done()

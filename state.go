@@ -94,7 +94,7 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	state.Match.Apply(outputs)
 	for i, v := range state.Match.Verdicts {
 		if to := outputs[i].Destination; v.Fate == checkpoint.Kept && v.Saved.Ended && s.run == nil && to != nil && to.TakesMessages() {
-			s.options.Notify(fmt.Sprintf("an earlier run on this state has sent all that this query has for %s; --reset sends it again", v.Query))
+			s.options.Notify(fmt.Sprintf("an earlier run on this state has sent all that this query has for %s; --reset with that address sends it again", v.Query))
 		}
 	}
 	for _, output := range outputs {

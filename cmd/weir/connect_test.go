@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -35,13 +36,17 @@ func (s *served) outcome(folder, input string, args ...string) string {
 	return fmt.Sprintf("%s--\n%s--\nstatus %d\n", &results, &messages, command.ProcessState.ExitCode())
 }
 
+// ofThePlace matches what is rightly said otherwise on a server: where parameters come from, and what a follower can count on.
+var ofThePlace = regexp.MustCompile(`hint: .*--param.*|Delivery: .*(standard output|a follower).*`)
+
 func (s *served) client(folder, input string, args ...string) string {
 	return s.outcome(folder, input, append(args, "--connect", s.url)...)
 }
 
 func (s *served) compare(folder, input string, args ...string) {
 	s.Helper()
-	if here, there := s.outcome(folder, input, args...), s.client(folder, input, args...); here != there {
+	here, there := ofThePlace.ReplaceAllString(s.outcome(folder, input, args...), ""), ofThePlace.ReplaceAllString(s.client(folder, input, args...), "")
+	if here != there {
 		s.Errorf("weir %q in %s differs:\n%.1500s", args, folder, udiff.Unified("local", "remote", here, there))
 	}
 }

@@ -67,6 +67,11 @@ func (l *Log) Wake() {
 	l.wake()
 }
 
+func (l *Log) reveal(end uint64) {
+	l.visible = end
+	l.wake()
+}
+
 func (l *Log) wake() {
 	if l.changed != nil {
 		close(l.changed)

@@ -40,6 +40,9 @@ type extentRecord struct {
 }
 
 func (l *Log) save() {
+	if !l.store.OnDisk() {
+		return
+	}
 	l.store.changed[logPrefix+l.name] = func() []byte {
 		record := logRecord{Next: l.next}
 		for _, c := range l.cursors {
@@ -56,6 +59,9 @@ func (l *Log) extentKey(e *extent) string {
 }
 
 func (l *Log) saveExtent(e *extent) {
+	if !l.store.OnDisk() {
+		return
+	}
 	l.store.changed[l.extentKey(e)] = func() []byte {
 		record := extentRecord{l.name, e.first, e.run, map[uint64]flags{}}
 		for c, w := range e.waits {

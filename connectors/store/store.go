@@ -108,9 +108,19 @@ func (s *Store) Sync() error {
 		defer s.mutex.Unlock()
 		return s.fault
 	}
+	if !s.OnDisk() {
+		defer s.mutex.Unlock()
+		for log := range s.grown {
+			log.reveal(log.next)
+		}
+		clear(s.grown)
+		clear(s.changed)
+		s.unused = nil
+		return nil
+	}
 	records, ends := map[string][]byte{}, map[*Log]uint64{}
 	for key, encode := range s.changed {
-		if records[key] = nil; encode != nil && s.OnDisk() {
+		if records[key] = nil; encode != nil {
 			records[key] = encode()
 		}
 	}
@@ -123,18 +133,14 @@ func (s *Store) Sync() error {
 	clear(s.unsynced)
 	s.mutex.Unlock()
 
-	var err error
-	if s.OnDisk() {
-		err = s.write(unsynced, records, unused)
-	}
+	err := s.write(unsynced, records, unused)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if err != nil {
 		return s.fail(err)
 	}
 	for log, end := range ends {
-		log.visible = end
-		log.wake()
+		log.reveal(end)
 	}
 	return nil
 }
