@@ -16,6 +16,8 @@ const (
 	mostGathered = 1 << 17
 	// A job waits for more live rows no longer than this share of its last turn, which adds little to a delay that it has anyway.
 	patienceShare = 4
+	restPerWork   = 1000
+	longestRest   = 200 * time.Millisecond
 )
 
 // gatherer makes the batches of a job with many queries larger than its sources' pieces, while those come with little wait.
@@ -25,6 +27,8 @@ type gatherer struct {
 	pending []*gathered
 	// took is how long the graph worked on the last batch.
 	took time.Duration
+	// moved is when the time of idle sources last did.
+	moved time.Time
 }
 
 type gathered struct {
@@ -82,15 +86,28 @@ func (j *Job) takeMore(ctx context.Context, taken int) {
 }
 
 func (j *Job) pushGathered() {
-	if j.gatherer.target == 0 {
+	g := &j.gatherer
+	if !slices.ContainsFunc(g.pending, func(own *gathered) bool { return own.due }) {
 		return
 	}
-	defer func(began time.Time) { j.gatherer.took = time.Since(began) }(time.Now())
-	for _, own := range j.gatherer.pending {
+	began := time.Now()
+	for _, own := range g.pending {
 		if own.due {
 			j.push(own.scan, own.rows, own.progress)
 			own.rows.Reset()
 			own.due = false
 		}
 	}
+	g.took = time.Since(began)
+}
+
+// rests reports whether an idle source's time should stand for this turn, since moving it through all the queries takes long.
+func (g *gatherer) rests() bool {
+	if g.target == 0 {
+		return false
+	} else if time.Since(g.moved) < min(restPerWork*g.took, longestRest) {
+		return true
+	}
+	g.moved = time.Now()
+	return false
 }

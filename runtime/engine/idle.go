@@ -123,6 +123,7 @@ func (g *group) allIdleBound(newest partition, lateness int64, confirmed time.Ti
 
 // advanceTime releases the rows that no earlier row can now precede.
 func (j *Job) advanceTime() {
+	rests := !j.config.Owner.Quiet && j.gatherer.rests()
 	for _, l := range j.lanes {
 		if l.mode != reordered || l.ended {
 			continue
@@ -133,7 +134,9 @@ func (j *Job) advanceTime() {
 			bound = l.group.idleBound()
 		}
 		j.mutex.Unlock()
-		if !active && l.source.Table {
+		if !active && rests {
+			continue
+		} else if !active && l.source.Table {
 			bound = max(bound, earlier(time.Now().UnixNano(), l.lateness))
 		}
 		// Such a pattern starts at the first row, so no earlier time is announced while that waits.
