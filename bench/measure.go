@@ -3,8 +3,10 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -38,6 +40,15 @@ func timed(c *exec.Cmd) (cost, string) {
 	printed := output(c)
 	state := c.ProcessState
 	return cost{time.Since(began).Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024}, printed
+}
+
+// warm brings some files into the page cache, which the kernel may have emptied while another engine ran.
+func warm(pattern string) {
+	for _, path := range must(filepath.Glob(pattern)) {
+		file := must(os.Open(path))
+		must(io.Copy(io.Discard, file))
+		check(file.Close())
+	}
 }
 
 // runWeir times a script whose rows go to a file.

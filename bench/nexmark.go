@@ -24,6 +24,7 @@ func (b *bench) nexmark() {
 			keys, query.about = must(strconv.Atoi(match[1])), strings.TrimSpace(strings.TrimSuffix(query.about, match[0]))
 		}
 		results := b.fresh("results")
+		warm(input + "/*.jsonl")
 		took := b.runWeir(ourTables+query.text, results+"/weir", "--param", "DATA="+input)
 		if b.alone {
 			row(slices.Concat([]string{query.name, query.about}, took.cells())...)
@@ -34,6 +35,7 @@ func (b *bench) nexmark() {
 		check(os.Remove(results + "/weir"))
 		// Its description in Flink's file is the format of its results.
 		sink := fmt.Sprintf("CREATE TABLE results WITH ('connector' = 'filesystem', 'path' = '%s', 'format' = '%s', 'sink.rolling-policy.file-size' = '64GB') AS ", results, theirs[i].about)
+		warm(input + "/*/*.jsonl")
 		flink := b.flink(strings.NewReplacer("${DATA}", input, "${SINK} ", sink).Replace(theirTables + theirs[i].text))
 		b.agree(query.name, "Flink", got, digestOf(results+"/part-*", keys))
 		ratios = append(ratios, flink.seconds/took.seconds)

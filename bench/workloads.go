@@ -38,6 +38,7 @@ func (b *bench) workloads() {
 	var ratios []float64
 	for _, name := range names {
 		results := b.fresh("results")
+		warm(data + "/*.jsonl")
 		took := b.runWeir(string(must(os.ReadFile(sharedBench+"/workloads/"+name+".cql"))), results+"/weir", "--param", "DATA="+data)
 		var flink struct {
 			Seconds   float64 `json:"job_s"`
