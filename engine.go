@@ -197,10 +197,8 @@ func (e *Engine) unlock() { <-e.changing }
 
 // enter makes Close end a call's context, and wait until the call has left.
 func (e *Engine) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
-	if ctx.Err() != nil {
-		return nil, nil, context.Cause(ctx)
-	} else if !e.admit() {
-		return nil, nil, ErrClosed
+	if err := e.admitCall(ctx); err != nil {
+		return nil, nil, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	forget := context.AfterFunc(e.ctx, func() { cancel(ErrClosed) })
@@ -209,6 +207,16 @@ func (e *Engine) enter(ctx context.Context) (_ context.Context, leave func(), er
 		cancel(nil)
 		e.background.Done()
 	}, nil
+}
+
+// admitCall is admit for a caller, whose context must not have ended.
+func (e *Engine) admitCall(ctx context.Context) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if !e.admit() {
+		return ErrClosed
+	}
+	return nil
 }
 
 // admit adds to the background, unless the engine is closed.

@@ -79,10 +79,8 @@ func (e *Engine) giveFeed(ctx context.Context, name string) (*inlet, error) {
 
 // send adds the rows that a function makes, all or none.
 func (e *Engine) send(ctx context.Context, name string, rowsFor func(*inlet) (*column.Batch, error)) (int, error) {
-	if err := context.Cause(ctx); err != nil {
+	if err := e.admitCall(ctx); err != nil {
 		return 0, err
-	} else if !e.admit() {
-		return 0, ErrClosed
 	}
 	defer e.background.Done()
 	in, err := e.inletOf(ctx, name)
@@ -206,10 +204,8 @@ type Message = embedded.Message
 
 // Publish sends messages to a topic:// or queue:// address, all or none. It reports false for a topic with no subscriber.
 func (e *Engine) Publish(ctx context.Context, address string, messages ...Message) (kept bool, err error) {
-	if err := context.Cause(ctx); err != nil {
+	if err := e.admitCall(ctx); err != nil {
 		return false, err
-	} else if !e.admit() {
-		return false, ErrClosed
 	}
 	defer e.background.Done()
 	if kept, err = e.session.connectors.local.broker.Publish(ctx, address, messages); errors.Is(err, embedded.ErrBadMessage) {

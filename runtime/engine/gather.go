@@ -16,8 +16,9 @@ const (
 	mostGathered = 1 << 17
 	// A job waits for more live rows no longer than this share of its last turn, which adds little to a delay that it has anyway.
 	patienceShare = 4
-	restPerWork   = 1000
-	longestRest   = 200 * time.Millisecond
+	// An idle source's time stands for so many times that turn, up to the longest rest.
+	restPerWork = 1000
+	longestRest = 200 * time.Millisecond
 )
 
 // gatherer makes the batches of a job with many queries larger than its sources' pieces, while those come with little wait.
