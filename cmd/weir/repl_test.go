@@ -155,8 +155,14 @@ func TestRelationUpdatesInPlace(t *testing.T) {
 	term := startREPL(t)
 	term.clear()
 	term.enter("SELECT site, COUNT(*) AS n FROM 'demo://payments' GROUP BY site ORDER BY site DESC;")
-	term.expect(`;\nsite +n\n-+ +-+\nrw +\d\d\npa +\d\d\n.* in · `)
-	term.expect(`;\nsite +n\n-+ +-+\nrw +\d\d\d\npa +\d\d\d\n.* in · `)
+	// The counts are never waited for by value, since a frame may skip any.
+	const table = `;\nsite +n\n-+ +-+\nrw +(\d+)\npa +\d+\n.* in · `
+	first := term.expect(table)[1]
+	for deadline := time.Now().Add(patience); term.expect(table)[1] == first; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("the count stays at %s", first)
+		}
+	}
 	term.press("c")
 	term.expect(`;\nn\nrw +\d+ +█+\npa +\d+ +█+\n`)
 	term.press("c")
@@ -221,7 +227,7 @@ func TestChart(t *testing.T) {
 	t.Parallel()
 	term := startREPL(t)
 	term.enter(`\chart SELECT SUM(amount) AS total FROM 'demo://payments' [RANGE 1 SECOND SLIDE 100 MS]`)
-	term.expect(`^total = [\d.]+ .*\d\d values.*\n +[\d.]+ [┤┼]`)
+	term.expect(`^total = [\d.]+ .*\d\d+ values.*\n +[\d.]+ [┤┼]`)
 	term.press(ctrlC)
 	term.expect(`[┤┼].*\nStopped q1`)
 	term.do(`\chart SELECT 1e308 * 1.5 AS n`, `no numbers`)
