@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -105,82 +102,16 @@ func (d *destination) Open(_ context.Context, shapes []contract.Shape, _ contrac
 	if err == nil {
 		err = d.admit(info.Size())
 	}
+	s := &fileSink{file: file}
+	if err == nil && info.Size() == 0 && info.Mode().IsRegular() && !namesDescriptor(d.path) {
+		s.start, err = os.OpenFile(d.path, os.O_WRONLY, 0)
+	}
 	if err != nil {
 		return nil, errors.Join(d.named(err), file.Close())
 	}
-	return fileSink{d.newOutput(file, shapes, info.Size() == 0), file}, nil
-}
-
-// compressor writes gzip members or zstd frames, any number of which make a valid file.
-type compressor interface {
-	io.WriteCloser
-	Flush() error
-	Reset(io.Writer)
-}
-
-// output encodes rows for a file, and holds nothing back, even when it compresses them.
-type output struct {
-	*destination
-	contract.Sink
-	raw io.Writer
-	// empty says that the header has yet to be written.
-	empty  bool
-	header []byte
-	// open says that the compressor has begun a member.
-	compressor compressor
-	open       bool
-}
-
-func (d *destination) newOutput(raw io.Writer, shapes []contract.Shape, empty bool) *output {
-	o := &output{destination: d, raw: raw, empty: empty, header: codec.Header(d.format, shapes)}
-	o.Sink = codec.NewSink(d.format, o, shapes, true)
-	if d.compression == ".gz" {
-		o.compressor = gzip.NewWriter(raw)
-	} else if d.compression != "" {
-		// Only a bad option can fail.
-		o.compressor, _ = zstd.NewWriter(nil, zstd.WithZeroFrames(true))
+	if s.output = d.newOutput(file, shapes, info.Size() == 0); s.start != nil {
+		s.begin = s.beginOnce
 	}
-	return o
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	if o.empty {
-		o.empty = false
-		if _, err := o.Write(o.header); err != nil {
-			return 0, err
-		}
-	}
-	if o.compressor == nil {
-		n, err := o.raw.Write(p)
-		return n, o.named(err)
-	}
-	if !o.open {
-		o.compressor.Reset(o.raw)
-		o.open = true
-	}
-	n, err := o.compressor.Write(p)
-	if err == nil {
-		err = o.compressor.Flush()
-	}
-	return n, o.named(err)
-}
-
-// complete makes what has been written a whole file. More may follow.
-func (o *output) complete() (err error) {
-	if o.empty {
-		_, err = o.Write(nil)
-	}
-	if o.open && err == nil {
-		o.open, err = false, o.named(o.compressor.Close())
-	}
-	return err
-}
-
-type fileSink struct {
-	*output
-	file *os.File
-}
-
-func (s fileSink) Close(context.Context) error {
-	return errors.Join(s.complete(), s.named(s.file.Close()))
+	s.inMembers = d.appends && info.Mode().IsRegular()
+	return s, nil
 }

@@ -169,13 +169,22 @@ func TestInferenceHoldsForTheLastRow(t *testing.T) {
 	}
 }
 
-func writeIDs(t *testing.T, e contract.Endpoint, ids ...int64) {
+func openIDs(t *testing.T, e contract.Endpoint) contract.Sink {
 	destination, err := NewDestination(e, nil)
 	must(t, err)
 	sink, err := destination.Open(t.Context(), []contract.Shape{{Columns: []lang.Column{idColumn}}}, nil)
 	must(t, err)
+	return sink
+}
+
+func sendIDs(t *testing.T, sink contract.Sink, ids ...int64) error {
 	batch := &column.Batch{Columns: []column.Vector{{Type: idColumn.Type, Ints: ids}}, Steps: make([]column.Step, len(ids))}
-	must(t, sink.Encode([]contract.Part{{Batch: batch}})(t.Context()))
+	return sink.Encode([]contract.Part{{Batch: batch}})(t.Context())
+}
+
+func writeIDs(t *testing.T, e contract.Endpoint, ids ...int64) {
+	sink := openIDs(t, e)
+	must(t, sendIDs(t, sink, ids...))
 	must(t, sink.Close(t.Context()))
 }
 
@@ -286,4 +295,24 @@ func TestAnOptionForCSVMakesAFileCSV(t *testing.T) {
 			t.Errorf("%s is the CSV file %q, want %q", address, got, want)
 		}
 	}
+}
+
+func TestTwoProcessesAppendToOneFile(t *testing.T) {
+	folder := t.TempDir()
+	for _, name := range []string{"a.csv", "a.csv.gz", "a.csv.zst"} {
+		e := endpoint(folder, name, "append", "true")
+		first, second, silent := openIDs(t, e), openIDs(t, e), openIDs(t, e)
+		for id, sink := range []contract.Sink{first, second, first, second} {
+			must(t, sendIDs(t, sink, int64(id)))
+		}
+		must(t, errors.Join(first.Close(t.Context()), second.Close(t.Context()), silent.Close(t.Context())))
+		open(t, endpoint(folder, name), nil).expectAll(`{"id":0}`, `{"id":1}`, `{"id":2}`, `{"id":3}`)
+	}
+	first, second := openIDs(t, endpoint(folder, "b.csv.gz")), openIDs(t, endpoint(folder, "b.csv.gz"))
+	must(t, sendIDs(t, first, 1))
+	if err := errors.Join(sendIDs(t, second, 2), second.Close(t.Context())); err == nil || !strings.Contains(err.Error(), "append = true") {
+		t.Errorf("a second writer of one compressed stream gets %v", err)
+	}
+	must(t, first.Close(t.Context()))
+	open(t, endpoint(folder, "b.csv.gz"), nil).expectAll(`{"id":1}`)
 }
