@@ -141,9 +141,7 @@ func (s *Session) whyLocal(outputs []*plan.Output) *locality {
 func (a *application) hub(notify contract.Notify) (contract.Hub, error) {
 	var groups []string
 	for _, source := range a.sources {
-		for _, group := range source.Groups {
-			groups = append(groups, group.Name)
-		}
+		groups = append(groups, groupNames(source)...)
 	}
 	at := max(slices.IndexFunc(a.sources, func(source *plan.Source) bool { return source.Exchange != nil }), 0)
 	source := a.sources[at]

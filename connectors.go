@@ -32,8 +32,9 @@ type connectors struct {
 	inferred map[string][]checkpoint.Column
 	// surveying is the input whose columns are being inferred, if any.
 	surveying *atomic.Pointer[survey]
-	// host is the engine that the session belongs to, if any, and remembered has what a stored statement once inferred.
-	host       *Engine
+	// host is the engine that the session belongs to, if any.
+	host *Engine
+	// remembered has what a stored statement once inferred, or else the state folder's last checkpoint.
 	remembered map[string][]checkpoint.Column
 }
 

@@ -93,6 +93,9 @@ type Engine struct {
 	background sync.WaitGroup
 	closing    func() error
 
+	// instance is its name in the subscriptions that it has to itself. That of a state folder lasts.
+	instance string
+
 	owned   *checkpoint.Store
 	store   *store.Store
 	intake  *intake
@@ -106,7 +109,9 @@ type Engine struct {
 	feeds       map[*plan.Source]*feed
 	groups      map[int64]*group
 	// denied has the addresses of stored statements that Access no longer allows.
-	denied  map[string]error
+	denied map[string]error
+	// passing has, without a state folder, the sources whose subscriptions nobody could find after Close.
+	passing map[string]*plan.Source
 	lastID  int64
 	senders int
 
@@ -130,7 +135,7 @@ type Engine struct {
 // Open starts an engine. With a state folder it takes that folder, and its queries go on where they were.
 func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 	e := &Engine{config: config, changing: make(chan struct{}, 1), feeds: map[*plan.Source]*feed{}, groups: map[int64]*group{},
-		denied: map[string]error{}, tickets: map[string]*Follower{}}
+		denied: map[string]error{}, passing: map[string]*plan.Source{}, tickets: map[string]*Follower{}, instance: checkpoint.NewApplication()}
 	e.ctx, e.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	e.closing = sync.OnceValue(e.close)
 	options := Options{Mode: Interactive, Workers: config.Workers, MaxMemory: config.MaxMemory, Stdout: config.Stdout, Browse: config.Browse,
@@ -140,6 +145,7 @@ func Open(ctx context.Context, config Config) (_ *Engine, err error) {
 		if e.owned, err = checkpoint.Open(config.State, options.State.disk()); err != nil {
 			return nil, err
 		}
+		e.instance = e.owned.Last.Application
 	}
 	// Standard input belongs to the program, so the address '-' has no rows.
 	options.Stdin, err = os.Open(os.DevNull)
@@ -248,6 +254,7 @@ func (e *Engine) close() (err error) {
 		q.hub.end(ErrClosed)
 	}
 	e.abandonAll()
+	e.dropPassing()
 	if e.restored {
 		e.save()
 	}

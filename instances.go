@@ -106,9 +106,7 @@ func (s *Session) workOf(ctx context.Context, a *application, duty cluster.Duty,
 }
 
 func (s *Session) lags(ctx context.Context, source *plan.Source, group string) (lags []int64, err error) {
-	narrowed := *source
-	narrowed.OnlyGroup = group
-	made, err := s.connectors.source(&narrowed, subscriberFor(&narrowed, ""))
+	made, err := s.connectors.groupSource(source, group, "")
 	if partitioned, ok := made.(contract.Partitioned); ok && err == nil {
 		return partitioned.Lags(ctx, group)
 	}

@@ -142,7 +142,9 @@ func (s *Session) jobConfig(printer Printer, outputs []*plan.Output) engine.Conf
 
 func (s *Session) sourcesOf(graph *plan.Graph, state *engine.State) (map[*plan.Source]contract.Source, error) {
 	sources, instance := map[*plan.Source]contract.Source{}, ""
-	if state != nil {
+	if s.run != nil {
+		instance = s.run.group.engine.instance
+	} else if state != nil {
 		instance = state.Store.Last.Application
 	}
 	for _, source := range sourcesRead(graph.Outputs) {

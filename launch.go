@@ -109,6 +109,7 @@ func (c *change) launch() (err error) {
 	var paused []*Query
 	for _, q := range c.added {
 		q.hold()
+		c.notePassing(q.sources)
 		if c.undo = append(c.undo, q.letGo); q.Paused != nil {
 			paused = append(paused, q.Query)
 		}

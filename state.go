@@ -142,15 +142,16 @@ func (s *Session) CheckState(queries ...*Query) (*Report, error) {
 // rememberedColumns returns the columns that were inferred for an address when the state was first saved, or nil.
 // After a reset they are inferred afresh only if no other query's state is kept.
 func (c *connectors) rememberedColumns(address string) ([]lang.Column, error) {
-	state := c.options.State
-	if state == nil || c.host != nil {
-		return checkpoint.Columns(c.remembered[address]), nil
+	if state := c.options.State; state != nil && c.host == nil && c.remembered == nil {
+		store, err := checkpoint.Inspect(state.Folder, state.disk())
+		if err != nil {
+			return nil, err
+		}
+		if c.remembered = map[string][]checkpoint.Column{}; store.Last.Keeps(c.options.Reset) > 0 {
+			maps.Copy(c.remembered, store.Last.Inferred)
+		}
 	}
-	store, err := checkpoint.Inspect(state.Folder, state.disk())
-	if err != nil || store.Last.Keeps(c.options.Reset) == 0 {
-		return nil, err
-	}
-	return checkpoint.Columns(store.Last.Inferred[address]), nil
+	return checkpoint.Columns(c.remembered[address]), nil
 }
 
 func (c *connectors) rememberColumns(address string, columns []lang.Column) {

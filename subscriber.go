@@ -97,7 +97,7 @@ func subscriberFor(source *plan.Source, instance string) contract.Subscriber {
 
 func (s *Session) subscriberOf(source *plan.Source, how reading) (contract.Source, error) {
 	made, err := s.connectors.source(source, subscriberFor(source, how.instance))
-	return &subscriber{made, source, how, s.endsWithPublishers(source)}, err
+	return &subscriber{made, s.connectors, source, how, s.endsWithPublishers(source)}, err
 }
 
 // endsWithPublishers reports whether nothing can come from a source once the script's own queries have sent all they have.
@@ -108,13 +108,17 @@ func (s *Session) endsWithPublishers(source *plan.Source) bool {
 // subscriber is a JMS source as one job reads it.
 type subscriber struct {
 	contract.Source
-	source *plan.Source
-	how    reading
-	ends   bool
+	connectors *connectors
+	source     *plan.Source
+	how        reading
+	ends       bool
 }
 
 func (s *subscriber) Open(ctx context.Context, request contract.Request) (contract.Reader, error) {
 	const askForExchange = "a JMS broker can neither carry a query's state to another instance nor fence one; add exchange = 'kafka://host:9092'"
+	if err := s.connectors.checkGrouping(ctx, s.source, s.source.OnlyGroup != "", s.how.instance); err != nil {
+		return nil, err
+	}
 	request.Sharing = s.how.sharing
 	reader, err := s.Source.Open(ctx, request)
 	switch source := s.source; {
@@ -133,9 +137,7 @@ func (s *subscriber) Open(ctx context.Context, request contract.Request) (contra
 func (s *Session) checkSubscribers(outputs []*plan.Output) error {
 	readers, groups := map[string]*plan.Source{}, []string{}
 	for _, source := range sourcesRead(outputs) {
-		for _, group := range source.Groups {
-			groups = append(groups, group.Name)
-		}
+		groups = append(groups, groupNames(source)...)
 		if len(source.Groups) > 0 && isQueue(source) && (s.options.Group != "" || source.Exchange != nil) {
 			return refuse("the selector groups of %s cannot be read apart, since a queue gives each message to one reader only; use a topic", source.Name)
 		}

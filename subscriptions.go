@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/weir-cql/weir/connectors/embedded"
+	"github.com/weir-cql/weir/connectors/jms"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/checkpoint"
@@ -46,13 +49,9 @@ func (s *Session) Subscribing(queries ...*Query) *Errand {
 		if s.options.Mode == Offline || s.options.Mode == Rehearsal {
 			return nil, nil
 		}
-		instance := ""
-		if state := s.options.State; state != nil && s.options.Mode == Batch {
-			saved, err := checkpoint.Inspect(state.Folder, state.disk())
-			if err != nil {
-				return nil, err
-			}
-			instance = saved.Last.Application
+		instance, err := s.instance()
+		if err != nil {
+			return nil, err
 		}
 		for _, source := range sources {
 			if source.Subscribed() == "" {
@@ -66,23 +65,132 @@ func (s *Session) Subscribing(queries ...*Query) *Errand {
 	}}
 }
 
-// groupsApart names the selector groups of a source that have a place of their own. The name "" stands for all as one.
-func groupsApart(source *plan.Source) (names []string) {
-	if !coordinated(source) || source.Traits.Finite || len(source.Groups) == 0 {
-		return []string{source.OnlyGroup}
+// instance is the name of this process in the subscriptions that it has to itself, or "" if it has none.
+func (s *Session) instance() (string, error) {
+	if host := s.connectors.host; host != nil && s.options.Mode == Interactive {
+		return host.instance, nil
+	} else if s.options.State == nil {
+		return "", nil
 	}
+	saved, err := checkpoint.Inspect(s.options.State.Folder, s.options.State.disk())
+	if err != nil {
+		return "", err
+	}
+	return saved.Last.Application, nil
+}
+
+// notePassing finds the subscriptions that Close is to drop.
+func (e *Engine) notePassing(sources []*plan.Source) {
+	for _, source := range sources {
+		if e.config.State == "" && source.Subscription == plan.Each && source.Durable != "" && isJMS(source) && !isQueue(source) {
+			e.passing[source.Subscribed()] = source
+		}
+	}
+}
+
+// dropWait is how long Close waits for the brokers that have passing subscriptions.
+const dropWait = 5 * time.Second
+
+// dropPassing keeps a broker from holding messages for ever for an instance that cannot return.
+func (e *Engine) dropPassing() {
+	ctx, stop := context.WithTimeout(context.Background(), dropWait)
+	defer stop()
+	for _, source := range e.passing {
+		own, err := e.session.connectors.subscription(source, "", e.instance)
+		if err == nil {
+			err = own.Unsubscribe(ctx)
+		}
+		if err != nil {
+			e.notify(fmt.Sprintf("the subscription %s is left on its broker: %v", subscriberFor(source, e.instance).Durable, err))
+		}
+	}
+}
+
+// subscription returns that of a JMS source's selector group, or with "" of all its groups.
+func (c *connectors) subscription(source *plan.Source, group, instance string) (contract.Subscribed, error) {
+	made, err := c.groupSource(source, group, instance)
+	if err != nil {
+		return nil, err
+	}
+	return made.(contract.Subscribed), nil
+}
+
+// groupSource makes a source as the reader of one selector group, or with "" of all, would.
+func (c *connectors) groupSource(source *plan.Source, group, instance string) (contract.Source, error) {
+	narrowed := *source
+	narrowed.OnlyGroup = group
+	return c.source(&narrowed, subscriberFor(&narrowed, instance))
+}
+
+// checkGrouping refuses to read a JMS topic's selector groups as one while they have subscriptions of their own, and
+// the other way round. Each subscription has its own copy of a message, which would be handled twice or left pending.
+func (c *connectors) checkGrouping(ctx context.Context, source *plan.Source, apart bool, instance string) error {
+	if len(source.Groups) == 0 || !isJMS(source) || isQueue(source) || subscriberFor(source, instance).Durable == "" {
+		return nil
+	}
+	rivals, reads, how := []string{""}, "all selector groups of "+source.Name+" as one", "with no --group or exchange"
+	if !apart {
+		rivals, reads, how = groupNames(source), "one selector group of "+source.Name+" apart", "with --group or exchange"
+	}
+	for _, group := range rivals {
+		rival, err := c.subscription(source, group, instance)
+		if err != nil {
+			return err
+		}
+		if name, err := lookFor(ctx, rival); err != nil {
+			return err
+		} else if name != "" {
+			return fmt.Errorf("the subscription %s reads %s, and has its own copy of the messages that this run would read; "+
+				"run %s as before, or handle its pending messages and then DROP SUBSCRIPTION %s", name, reads, how, lang.QuoteName(source.Durable))
+		}
+	}
+	return nil
+}
+
+// lookFor returns the name of a subscription if it exists. A member that is down is left to whoever reads it.
+func lookFor(ctx context.Context, subscription contract.Subscribed) (name string, err error) {
+	// ActiveMQ Classic shows one that another process is just looking for as being read, so that is asked again.
+	const looks, longestPause = 20, 200 * time.Millisecond
+	for range looks {
+		found, err := subscription.Subscriptions(ctx)
+		found = slices.DeleteFunc(found, func(s contract.Subscription) bool {
+			return s.Active == contract.Unknown && s.Pending == contract.Unknown
+		})
+		if jms.Passing(err) || err == nil && len(found) == 0 {
+			return "", nil
+		} else if err != nil {
+			return "", err
+		} else if name = found[0].Durable; found[0].Pending != contract.Unknown {
+			break
+		}
+		time.Sleep(rand.N(longestPause))
+	}
+	return name, nil
+}
+
+func groupNames(source *plan.Source) (names []string) {
 	for _, group := range source.Groups {
 		names = append(names, group.Name)
 	}
 	return names
 }
 
+// groupsApart names the selector groups of a source that have a place of their own. The name "" stands for all as one.
+func groupsApart(source *plan.Source) []string {
+	if !coordinated(source) || source.Traits.Finite || len(source.Groups) == 0 {
+		return []string{source.OnlyGroup}
+	}
+	return groupNames(source)
+}
+
 // subscribe makes a source's subscriptions, also those that other instances are to read.
 func (s *Session) subscribe(ctx context.Context, source *plan.Source, instance string) error {
-	for _, group := range groupsApart(source) {
-		narrowed := *source
-		narrowed.OnlyGroup = group
-		made, err := s.connectors.source(&narrowed, subscriberFor(&narrowed, instance))
+	groups := groupsApart(source)
+	if err := s.connectors.checkGrouping(ctx, source, groups[0] != "", instance); err != nil {
+		return err
+	}
+	for _, group := range groups {
+		made, err := s.connectors.groupSource(source, group, instance)
 		if err != nil {
 			return err
 		}
@@ -110,62 +218,60 @@ type remote struct {
 	remembered bool
 }
 
-// saved returns the last checkpoints of the state folder's jobs. Each job is an instance, with a name of its own.
-func (s subscriptions) saved() (all []*checkpoint.Checkpoint, err error) {
+// remembered returns the subscriptions on JMS brokers that the state folder's jobs have read, as plan.Source.Subscribed names them.
+func (s subscriptions) remembered() (names []string, err error) {
 	if s.options.State == nil {
 		return nil, nil
 	}
-	return s.connectors.local.checkpoints()
+	saved, err := s.connectors.local.checkpoints()
+	for _, last := range saved {
+		names = append(names, slices.Sorted(maps.Keys(last.Subscriptions))...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		source := plan.SubscribedAs(name)
+		return !isJMS(&source) || isEmbedded(source.Endpoint.Address) || strings.Contains(name, ":///")
+	}), err
 }
 
 func (s subscriptions) remotes() (all []remote, err error) {
-	saved, err := s.saved()
+	own, err := s.instance()
 	if err != nil {
 		return nil, err
 	}
 	seen := map[string]bool{}
-	addAs := func(source plan.Source, instance string, remembered bool) {
-		subscriber := subscriberFor(&source, instance)
-		made, fault := s.connectors.source(&source, subscriber)
-		key := source.Subscribed() + instance
-		if subscribed, ok := made.(contract.Subscribed); ok && fault == nil && !seen[key] {
-			seen[key], all = true, append(all, remote{subscribed, []string{subscriber.Durable, source.Durable, remoteQueue(&source)}, remembered})
+	add := func(source plan.Source, remembered bool) {
+		key := source.Subscribed()
+		if source.Subscription == plan.Each && !isQueue(&source) {
+			if key += own; own == "" {
+				return
+			}
 		}
-	}
-	add := func(source plan.Source) {
-		if source.Subscription != plan.Each || isQueue(&source) {
-			addAs(source, "", false)
-			return
-		}
-		for _, last := range saved {
-			addAs(source, last.Application, false)
+		if subscribed, fault := s.connectors.subscription(&source, source.OnlyGroup, own); fault == nil && !seen[key] {
+			names := []string{subscriberFor(&source, own).Durable, source.Durable, remoteQueue(&source)}
+			seen[key], all = true, append(all, remote{subscribed, names, remembered})
 		}
 	}
 	for _, source := range s.declared {
 		if !isJMS(source) {
 			continue
 		}
-		add(*source)
+		add(*source, false)
 		for _, group := range source.Groups {
 			narrowed := *source
 			narrowed.OnlyGroup = group.Name
-			add(narrowed)
+			add(narrowed, false)
 		}
 	}
-	for _, last := range saved {
-		for _, name := range slices.Sorted(maps.Keys(last.Subscriptions)) {
-			source := plan.SubscribedAs(name)
-			if !isJMS(&source) || isEmbedded(source.Endpoint.Address) || strings.Contains(name, ":///") || seen[name] || seen[name+last.Application] {
-				continue
-			}
+	names, err := s.remembered()
+	for _, name := range names {
+		if source := plan.SubscribedAs(name); !seen[name] && !seen[name+own] {
 			// The name does not tell whether the subscription was the application's or this instance's own.
-			if addAs(source, "", true); !isQueue(&source) {
-				source.Subscription = plan.Each
-				addAs(source, last.Application, true)
-			}
+			add(source, true)
+			source.Subscription = plan.Each
+			add(source, true)
 		}
 	}
-	return all, nil
+	return all, err
 }
 
 func count(n int64) string {
@@ -233,17 +339,19 @@ func (s subscriptions) onKafka(ctx context.Context, source *plan.Source) (contra
 
 // each does something to all that has a name, and reports whether there was any.
 func (s subscriptions) each(ctx context.Context, name string, local func(name string) error, other func(contract.Subscribed) error) (found bool, err error) {
-	saved, err := s.saved()
+	instance, err := s.instance()
 	if err != nil {
 		return false, err
 	}
 	names := []string{name}
-	for _, last := range saved {
-		names = append(names, subscriberFor(&plan.Source{Durable: name, Subscription: plan.Each}, last.Application).Durable)
+	if instance != "" {
+		names = append(names, subscriberFor(&plan.Source{Durable: name, Subscription: plan.Each}, instance).Durable)
 	}
 	for _, source := range s.embedded {
 		for _, group := range source.Groups {
-			if own := name + "." + group.Name; source.Durable == name && !slices.Contains(names, own) {
+			narrowed := *source
+			narrowed.OnlyGroup = group.Name
+			if own := subscriberFor(&narrowed, instance).Durable; source.Durable == name && own != "" && !slices.Contains(names, own) {
 				names = append(names, own)
 			}
 		}

@@ -114,13 +114,16 @@ var (
 	errTruncated = errors.New("it is cut short")
 )
 
+// NewApplication makes a name for brokers that no other job has.
+func NewApplication() string { return "weir-" + strings.ToLower(rand.Text()[:12]) }
+
 func (s *Store) read() error {
 	stored, err := s.readMain()
 	if errors.Is(err, fs.ErrNotExist) {
 		if len(s.ownFiles()) > 0 {
 			return s.Damaged(mainFile, errors.New("it is missing"))
 		}
-		s.Last, s.serial = &Checkpoint{Application: "weir-" + strings.ToLower(rand.Text()[:12])}, 1
+		s.Last, s.serial = &Checkpoint{Application: NewApplication()}, 1
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("cannot read the checkpoint: %w", err)
