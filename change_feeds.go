@@ -73,6 +73,7 @@ func (c *change) newFeed(name string, record *stored) (f *feed, err error) {
 	source := c.session.planner.GiveFeed(name)
 	target, _ := c.session.planner.Inlet(name)
 	f = c.intake.newFeed(record.ID, source, c.config.History)
+	f.mixed = len(target.Node.Inputs) > 1
 	if f.inlet, err = newInlet(target, f); err == nil {
 		c.feeds[source] = f
 	}

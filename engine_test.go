@@ -479,7 +479,7 @@ func TestEngineCloseLeavesNoGoroutine(t *testing.T) {
 	stuck, err := b.Follow("b", weir.Following{Wait: true})
 	b.ok(err)
 	b.send("s", 1)
-	b.until("the follower holds its query up", func() bool { return b.status("b").Progress.RowsOut > 70_000 })
+	b.until("the follower holds its query up", func() bool { return b.status("b").Progress.RowsOut > 1<<16 })
 	b.ok(b.Close())
 	if err := stuck.Each(b.ctx, func(*weir.Chunk) error { return nil }); !errors.Is(err, weir.ErrClosed) {
 		t.Errorf("the follower gets %v", err)

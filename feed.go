@@ -3,6 +3,8 @@ package weir
 import (
 	"context"
 	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"github.com/weir-cql/weir/connectors/store"
 	"github.com/weir-cql/weir/planner/plan"
@@ -22,6 +24,7 @@ type feed struct {
 	// issued and newest are the latest times of the rows that have been added and that can be seen, if they have their own.
 	issued, newest int64
 	rows           int64
+	unlogged       unlogged
 
 	// holds has the first block that each query still needs, and trimmed is the first that is kept.
 	holds   map[*query]uint64
@@ -30,9 +33,16 @@ type feed struct {
 	history, remembered int
 	recent              []recentBlock
 
+	// A table's log is summed up at the size sumAt, which summing guards. A mixed table is loaded FROM an address too.
+	summing sync.Mutex
+	sumAt   int64
+	mixed   bool
+
 	// readers read it, and watchers need to hear of its rows. Room is closed when a reader has caught up a little.
 	readers, watchers map[*feedReader]bool
 	room              chan struct{}
+	// crowded says, without the mutex, that a reader may be far behind.
+	crowded atomic.Bool
 }
 
 type recentBlock struct {
@@ -62,6 +72,8 @@ func (f *feed) open() {
 	if newest, found, _ := store.Get[int64](f.store, f.name()); found {
 		f.issued, f.newest = newest, newest
 	}
+	s, _ := f.summary()
+	f.trimmed = s.End
 }
 
 // drop removes the feed, unless a query still reads it.
@@ -74,9 +86,51 @@ func (f *feed) drop() bool {
 	}
 	f.cursor.Drop()
 	f.store.Delete(f.name())
-	f.cursor = nil
+	f.store.Delete(f.summaryKey())
+	f.cursor, f.unlogged = nil, unlogged{}
 	delete(f.feeds, f)
 	return true
+}
+
+// admit checks that the feed can take so many more bytes.
+func (f *feed) admit(size int) error {
+	if f.cursor == nil {
+		return errorOf(ErrNotFound, "`%s` has been dropped", f.source.Name)
+	}
+	return f.store.Room(size)
+}
+
+func (f *feed) noteTimes(rows *column.Batch) {
+	if f.ownTime() {
+		for _, step := range rows.Steps {
+			f.issued = max(f.issued, step.Time)
+		}
+	}
+}
+
+// logBlock adds rows that have been admitted.
+func (f *feed) logBlock(block []byte, rows int) error {
+	receipt, err := f.log.Add(block, 1)
+	if err != nil {
+		return err
+	} else if f.onDisk && f.ownTime() {
+		store.Set(f.store, f.name(), f.issued)
+	}
+	for r := range f.readers {
+		if r.unread += int64(len(block)); r.unread > mostUnread {
+			f.crowded.Store(true)
+		}
+	}
+	f.remember(receipt.First, rows)
+	return nil
+}
+
+// kept returns the bytes that some query has yet to be done with. The caller holds the mutex.
+func (f *feed) kept() int64 {
+	if f.logUnlogged() == nil && len(f.holds) == 0 {
+		f.trim()
+	}
+	return f.log.Size()
 }
 
 func (f *feed) remember(block uint64, rows int) {
@@ -102,9 +156,14 @@ func (f *feed) hold(q *query) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if _, known := q.record.From[f.id]; !known {
+		// A store that has failed tells the next sender and reader.
+		_ = f.logUnlogged()
 		q.record.From[f.id] = f.start()
 	}
-	f.holds[q] = q.record.From[f.id]
+	if f.holds[q] = q.record.From[f.id]; f.source.Table {
+		// Until its first checkpoint, it needs all that the table has.
+		f.holds[q] = f.trimmed
+	}
 }
 
 func (f *feed) letGo(q *query) {
@@ -150,10 +209,12 @@ func (f *feed) grown() {
 
 // awaitRoom waits while a running query is far behind. A bare one whose follower has not asked for that is cut off instead.
 func (f *feed) awaitRoom(ctx context.Context) error {
-	for {
+	for f.crowded.Load() {
 		var room chan struct{}
+		crowded := false
 		f.mutex.Lock()
 		for r := range f.readers {
+			crowded = crowded || r.unread > mostUnread
 			if q := r.queries[0]; q.bare && r.unread > 8*mostUnread && !q.hub.waits.Load() {
 				r.cutOff()
 			} else if r.unread > mostUnread && (!q.bare || q.hub.waits.Load()) {
@@ -163,6 +224,7 @@ func (f *feed) awaitRoom(ctx context.Context) error {
 				room = f.room
 			}
 		}
+		f.crowded.Store(crowded)
 		f.mutex.Unlock()
 		if room == nil {
 			return ctx.Err()
@@ -175,6 +237,7 @@ func (f *feed) awaitRoom(ctx context.Context) error {
 			return ErrClosed
 		}
 	}
+	return nil
 }
 
 func (f *feed) makeRoom() {

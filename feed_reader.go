@@ -3,13 +3,13 @@ package weir
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"io"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/store"
 	"github.com/weir-cql/weir/lang"
-	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -85,88 +85,6 @@ func (v *feedView) Open(_ context.Context, request contract.Request) (contract.R
 	return r, nil
 }
 
-// The clock is given often enough for the shortest window.
-const (
-	fineTick, coarseTick = 50 * time.Millisecond, 500 * time.Millisecond
-	longWindow           = int64(10 * time.Second)
-	endlessly            = time.Duration(plan.Endless)
-)
-
-// planClock finds out for how long after a row the mere passing of time can change a result.
-func (r *feedReader) planClock() {
-	r.period = coarseTick
-	ownTimes, allOwn := []*feed(nil), r.feed.source.Table
-	for _, q := range r.queries {
-		own, foreign, clocked := false, false, false
-		for _, source := range q.sources {
-			foreign = foreign || source.Kind == plan.AddressSource && !source.Table
-		}
-		for _, f := range q.feeds {
-			if own, clocked = own || f.ownTime(), clocked || !f.ownTime() && !f.source.Table; f.ownTime() {
-				ownTimes = append(ownTimes, f)
-			}
-			if !slices.Contains(r.watched, f) {
-				r.watched = append(r.watched, f)
-			}
-		}
-		if allOwn = allOwn && own && !foreign && !clocked; planner.Stateless(&plan.Output{Node: q.drawn}) {
-			continue
-		}
-		reach, shortest := reachOf(q.drawn)
-		if r.linger = max(r.linger, reach); foreign || own || slices.ContainsFunc(q.sources, liveAddress) {
-			r.linger, shortest = endlessly, 0
-		}
-		if shortest < longWindow {
-			r.period = fineTick
-		}
-	}
-	if allOwn {
-		r.streams = ownTimes
-	}
-	if allOwn || r.feed.ownTime() {
-		r.linger = 0
-	}
-}
-
-func liveAddress(source *plan.Source) bool {
-	return source.Kind == plan.AddressSource && !source.Traits.Finite
-}
-
-// reachOf bounds how long a row has effects under a node, and returns the shortest length of time there.
-func reachOf(root *plan.Node) (reach time.Duration, shortest int64) {
-	total, shortest := int64(coarseTick), plan.Endless
-	plan.Walk([]*plan.Node{root}, func(n *plan.Node) {
-		var length, every int64
-		switch op := n.Op.(type) {
-		case *plan.Range:
-			if length, every = op.Length, op.Slide.Every; length == plan.Endless && every == 0 {
-				length = 0
-			}
-		case *plan.Tumble:
-			// A day of a calendar may be longer.
-			length, every = op.Length, op.Length
-		case *plan.Session:
-			length = op.Gap
-		case *plan.Pace:
-			if every = op.Every; every > 0 {
-				length = plan.Endless
-			}
-		case *plan.Recognize:
-			if every = op.Length; every > 0 && every != plan.Endless {
-				length = plan.Endless
-			}
-		case *plan.Matching:
-			length, shortest = plan.Endless, 0
-		}
-		for _, part := range []int64{length, every} {
-			if total = column.Later(total, part); part > 1 {
-				shortest = min(shortest, part)
-			}
-		}
-	})
-	return time.Duration(total), shortest
-}
-
 // cutOff ends a bare query whose follower would have the feed keep ever more.
 func (r *feedReader) cutOff() {
 	r.queries[0].hub.end(ErrCutOff)
@@ -233,19 +151,12 @@ func (r *feedReader) sleep(ctx context.Context) error {
 	return nil
 }
 
-// clock returns the time that the feed has reached. The caller holds the mutex.
-func (r *feedReader) clock() int64 {
-	f := r.feed
-	if f.settled.Virtual != column.Dawn || f.ownTime() || r.ends {
-		return f.settled.Virtual
-	} else if r.streams == nil {
-		return f.now()
+// logWatched takes up the small sends that wait in memory, so that the next one wakes the reader again. The caller holds the mutex.
+func (r *feedReader) logWatched() (err error) {
+	for i := 0; i < len(r.watched) && err == nil && !r.feed.onDisk; i++ {
+		err = r.watched[i].logUnlogged()
 	}
-	newest := column.Dawn
-	for _, stream := range r.streams {
-		newest = max(newest, stream.newest)
-	}
-	return max(newest+1, plan.Beginning)
+	return err
 }
 
 func (r *feedReader) piece() (contract.Piece, error) {
@@ -253,9 +164,16 @@ func (r *feedReader) piece() (contract.Piece, error) {
 	// The clock is read first, so that no row from before that time can be missed.
 	f.mutex.Lock()
 	clock, cursor, asked := r.clock(), f.cursor, len(r.flushes)
+	err := r.logWatched()
 	f.mutex.Unlock()
+	if err == nil && !f.onDisk {
+		err = f.store.Sync()
+	}
+	if err != nil {
+		return contract.Piece{}, err
+	}
 	end := f.log.End()
-	blocks, err := cursor.Waiting(store.Span{First: r.next, End: end})
+	blocks, err := f.blocksIn(cursor, store.Span{First: r.next, End: end})
 	if err != nil {
 		return contract.Piece{}, err
 	}
@@ -293,16 +211,19 @@ func (r *feedReader) piece() (contract.Piece, error) {
 	return piece, nil
 }
 
+var decodedBlocks = sync.Pool{New: func() any { return new(column.Batch) }}
+
 func (r *feedReader) decode(blocks []store.Block, into *contract.Rows) {
-	var rows column.Batch
+	rows := decodedBlocks.Get().(*column.Batch)
+	defer decodedBlocks.Put(rows)
 	for _, block := range blocks {
-		h, err := decodeBlock(block.Data, &rows)
+		h, err := decodeBlock(block.Data, rows)
 		if err != nil {
-			into.Bad = append(into.Bad, BadRow{Position: h.origin(block.First, 0), Reason: err.Error(), Before: into.Batch.Len()})
+			into.Bad = append(into.Bad, BadRow{Position: fmt.Sprint("block ", block.First+1), Reason: err.Error(), Before: into.Batch.Len()})
 			continue
 		}
 		r.date(h, block.First, rows.Steps)
-		into.Batch.AppendRange(&rows, 0, rows.Len())
+		into.Batch.AppendRange(rows, 0, rows.Len())
 		if r.feed.ownTime() {
 			for range rows.Steps {
 				into.MessageTimes = append(into.MessageTimes, h.virtual)
@@ -324,17 +245,19 @@ func (r *feedReader) origins(blocks []store.Block) func(row int) (position, raw 
 		for at+1 < len(blocks) && row >= first+rows.Len() {
 			at, first = at+1, first+rows.Len()
 			h, _ = decodeBlock(blocks[at].Data, &rows)
+			r.date(h, blocks[at].First, rows.Steps)
 		}
-		return h.origin(blocks[at].First, row-first), graph.RowText(r.feed.source.Columns, &rows, row-first)
+		return h.origin(blocks[at].First, row-first, rows.Steps[row-first]), graph.RowText(r.feed.source.Columns, &rows, row-first)
 	}
 }
 
-// date gives a block's rows their steps. What a table held when the query began, it has held from the beginning of time.
+// date gives a block's rows their steps.
 func (r *feedReader) date(h head, block uint64, steps []column.Step) {
 	table, time, keeps := r.feed.source.Table, h.stamp, r.feed.ownTime() || h.stamp == column.Dawn
 	switch {
-	case table && block < r.from:
-		time, keeps = plan.Beginning, false
+	case table && (block < r.from || h.place == summaryPlace):
+		dateHistory(steps)
+		return
 	case !table || keeps || h.virtual != column.Dawn:
 	case h.script == r.queries[0].script && steps[0].Time == plan.Beginning:
 		time = plan.Beginning
@@ -345,62 +268,8 @@ func (r *feedReader) date(h head, block uint64, steps []column.Step) {
 		if !keeps {
 			steps[i].Time = time
 		}
-		if steps[i].Seq = 0; h.stamp != column.Dawn {
+		if h.stamp != column.Dawn {
 			steps[i].Seq = seq(h.first + int64(i))
 		}
 	}
-}
-
-// pipeScheme starts the made-up address of an INSERT that adds to a feed.
-const pipeScheme = "stream"
-
-// pipe adds a query's rows to a feed, with each checkpoint.
-type pipe struct {
-	feed   *feed
-	writer *store.Writer
-	rows   int64
-}
-
-func (p *pipe) Open(context.Context, []contract.Shape, contract.Notify) (contract.Sink, error) {
-	return nil, refuse("an INSERT into %s needs checkpoints", p.feed.source.Name)
-}
-
-func (p *pipe) Resume(_ context.Context, _ []contract.Shape, _ contract.Notify, key string, recovery contract.Recovery) (_ contract.Committer, err error) {
-	p.writer, err = p.feed.store.Log(p.feed.name()).Resume(key, recovery)
-	return p, err
-}
-
-func (p *pipe) Encode(parts []contract.Part) contract.Delivery {
-	rows := joined(parts)
-	block := encodeBlock(rows, "")
-	return func(context.Context) error {
-		p.rows += int64(rows.Len())
-		return p.writer.Stage(block, 1)
-	}
-}
-
-func (p *pipe) Prepare(context.Context) (contract.Pending, error) {
-	rows := p.rows
-	p.rows = 0
-	return p.writer.Prepare(func(store.Receipt) error {
-		p.feed.mutex.Lock()
-		defer p.feed.mutex.Unlock()
-		p.feed.rows += rows
-		p.feed.grown()
-		return nil
-	}), nil
-}
-
-func (p *pipe) Close(context.Context) error {
-	p.writer.Close()
-	return nil
-}
-
-// joined copies the parts of one query.
-func joined(parts []contract.Part) *column.Batch {
-	rows := column.NewBatch(parts[0].Batch.Types())
-	for _, part := range parts {
-		rows.AppendRange(part.Batch, 0, part.Batch.Len())
-	}
-	return rows
 }

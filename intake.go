@@ -3,14 +3,11 @@ package weir
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/store"
 	"github.com/weir-cql/weir/runtime/column"
-	"github.com/weir-cql/weir/runtime/operator"
 )
 
 const (
@@ -24,7 +21,8 @@ const (
 
 // intake gives rows their time and order, and makes them safe. Senders that come together share one write to the disk.
 type intake struct {
-	store *store.Store
+	store  *store.Store
+	onDisk bool
 	// closed ends the waits of senders.
 	closed <-chan struct{}
 
@@ -38,6 +36,8 @@ type intake struct {
 	// told is the latest time of the machine's that a reader has been given.
 	told  int64
 	feeds map[*feed]bool
+	// block is where small sends are encoded.
+	block []byte
 }
 
 // tally is where the intake stands.
@@ -56,7 +56,7 @@ func newIntake(s *store.Store, virtual bool) (*intake, error) {
 	if virtual {
 		at.Virtual = max(at.Virtual, 0)
 	}
-	return &intake{store: s, issued: at, settled: at, feeds: map[*feed]bool{}}, err
+	return &intake{store: s, onDisk: s.OnDisk(), issued: at, settled: at, feeds: map[*feed]bool{}}, err
 }
 
 func (in *intake) virtualTime() int64 {
@@ -85,90 +85,51 @@ type insertion struct {
 	block []byte
 }
 
-// head starts a block, whose rows follow in the form of column.Coder.
-type head struct {
-	// stamp is the rows' time on the engine's clock, or column.Dawn for those of a query, which keep their own.
-	stamp, virtual int64
-	// first counts the engine's rows before these, and script is the request that inserted them, or 0.
-	first, script int64
-	place         string
-	// newest has, for a table, the time that each stream with TIMESTAMP BY had reached.
-	newest []int64
-}
-
-const headNumbers = 4
-
-var coders = sync.Pool{New: func() any { return new(column.Coder) }}
-
-func (h head) appendTo(block []byte) []byte {
-	for _, n := range [headNumbers]int64{h.stamp, h.virtual, h.first, h.script} {
-		block = binary.LittleEndian.AppendUint64(block, uint64(n))
-	}
-	return block
-}
-
-// encodeBlock leaves room for the head's numbers.
-func encodeBlock(rows *column.Batch, place string) []byte {
-	coder := coders.Get().(*column.Coder)
-	defer coders.Put(coder)
-	block := head{stamp: column.Dawn, virtual: column.Dawn}.appendTo(make([]byte, 0, 128+rows.Len()*(2+10*len(rows.Columns))))
-	return coder.Append(store.AppendField(block, place), rows)
-}
-
-func decodeBlock(block []byte, rows *column.Batch) (h head, err error) {
-	coder := coders.Get().(*column.Coder)
-	defer coders.Put(coder)
-	for _, n := range [headNumbers]*int64{&h.stamp, &h.virtual, &h.first, &h.script} {
-		*n, block = int64(binary.LittleEndian.Uint64(block)), block[8:]
-	}
-	place, block := store.CutField(block)
-	for block, err = coder.Decode(block, rows); len(block) >= 8; block = block[8:] {
-		h.newest = append(h.newest, int64(binary.LittleEndian.Uint64(block)))
-	}
-	h.place = string(place)
-	return h, err
-}
-
-// add puts rows in their feed's log. The caller holds the mutex.
-func (in *intake) add(script int64, i *insertion) error {
-	f, at := i.feed, &in.issued
-	if f.cursor == nil {
-		return errorOf(ErrNotFound, "`%s` has been dropped", f.source.Name)
-	}
-	h := head{stamp: max(i.virtual, at.Virtual), first: at.Rows, script: script}
+// issue numbers some rows, and gives them their time.
+func (in *intake) issue(rows int, virtual int64) head {
+	at := &in.issued
+	h := head{stamp: max(virtual, at.Virtual), first: at.Rows}
 	if h.virtual = h.stamp; h.virtual == column.Dawn {
 		at.Stamp = max(at.Stamp+1, in.told, time.Now().UnixNano())
 		h.stamp = at.Stamp
 	}
-	at.Rows += int64(i.rows.Len())
+	at.Rows += int64(rows)
+	return h
+}
+
+// add puts rows in their feed's log. The caller holds the mutex.
+func (in *intake) add(script int64, i *insertion) error {
+	f := i.feed
+	if err := f.logUnlogged(); err != nil {
+		return err
+	} else if err := f.admit(len(i.block)); err != nil {
+		return err
+	}
+	h := in.issue(i.rows.Len(), i.virtual)
+	h.script = script
 	h.appendTo(i.block[:0])
-	if f.ownTime() {
-		for _, step := range i.rows.Steps {
-			f.issued = max(f.issued, step.Time)
-		}
-	} else if f.source.Table {
+	if f.noteTimes(i.rows); f.source.Table && !f.ownTime() {
 		for other := range in.feeds {
 			if other.ownTime() {
 				i.block = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(i.block, uint64(other.id)), uint64(other.issued))
 			}
 		}
 	}
-	receipt, err := f.log.Add(i.block, 1)
-	if err != nil {
-		return err
-	} else if in.store.OnDisk() && f.ownTime() {
-		store.Set(in.store, f.name(), f.issued)
-	}
-	for r := range f.readers {
-		r.unread += int64(len(i.block))
-	}
-	f.remember(receipt.First, i.rows.Len())
-	return nil
+	return f.logBlock(i.block, i.rows.Len())
 }
 
-// send returns once some rows are safe, and their queries have been told.
+var sentBlocks = sync.Pool{New: func() any { return new([]byte) }}
+
+// send returns once some rows are safe, and their queries have been told. It keeps nothing of the batch.
 func (in *intake) send(f *feed, rows *column.Batch) error {
-	inserts := []insertion{{feed: f, rows: rows, virtual: column.Dawn, block: encodeBlock(rows, "")}}
+	// A history is made of whole blocks, and a table's block says how far the streams had come.
+	if rows.Len() <= smallSend && f.history == 0 && !f.source.Table {
+		return in.sendSmall(f, rows)
+	}
+	block := sentBlocks.Get().(*[]byte)
+	defer sentBlocks.Put(block)
+	*block = appendBlock((*block)[:0], undated, rows)
+	inserts := []insertion{{feed: f, rows: rows, virtual: column.Dawn, block: *block}}
 	at, newest, err := in.addAll(0, inserts, column.Dawn)
 	if err != nil {
 		// The clock must not wait for rows that will never come.
@@ -180,7 +141,7 @@ func (in *intake) send(f *feed, rows *column.Batch) error {
 // commit is send for all the rows of a script, and for whatever else it stores.
 func (in *intake) commit(script int64, inserts []insertion, virtual int64, also func()) (err error) {
 	for i := range inserts {
-		inserts[i].block = encodeBlock(inserts[i].rows, inserts[i].place)
+		inserts[i].block = appendBlock(nil, head{place: inserts[i].place}, inserts[i].rows)
 	}
 	var at tally
 	var newest []int64
@@ -202,10 +163,19 @@ func (in *intake) addAll(script int64, inserts []insertion, virtual int64) (at t
 		err = in.add(script, &inserts[i])
 		newest = append(newest, inserts[i].feed.issued)
 	}
-	if in.issued.Virtual = max(in.issued.Virtual, virtual); in.store.OnDisk() {
+	if err == nil && virtual > in.issued.Virtual {
+		// The rows of a block share one virtual time.
+		err = in.logAllUnlogged()
+	}
+	in.issued.Virtual = max(in.issued.Virtual, virtual)
+	in.storeClock()
+	return in.issued, newest, err
+}
+
+func (in *intake) storeClock() {
+	if in.onDisk {
 		store.Set(in.store, clockKey, in.issued)
 	}
-	return in.issued, newest, err
 }
 
 // sync returns at once if another sender's write has taken some rows along.
@@ -216,10 +186,9 @@ func (in *intake) sync(rows int64, always bool) error {
 		return nil
 	}
 	in.mutex.Lock()
-	issued := in.issued.Rows
+	issued, err := in.issued.Rows, in.logAllUnlogged()
 	in.mutex.Unlock()
-	err := in.store.Sync()
-	if err == nil {
+	if err = cmp.Or(err, in.store.Sync()); err == nil {
 		in.synced = issued
 	}
 	return err
@@ -229,6 +198,15 @@ func (in *intake) settle(inserts []insertion, at tally, newest []int64) error {
 	if err := in.sync(at.Rows, len(inserts) == 0); err != nil {
 		return err
 	}
+	in.show(inserts, at, newest)
+	for i := range inserts {
+		inserts[i].feed.sumUp()
+	}
+	return nil
+}
+
+// show lets readers see rows that are safe.
+func (in *intake) show(inserts []insertion, at tally, newest []int64) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
 	advanced := at.Virtual > in.settled.Virtual
@@ -243,27 +221,4 @@ func (in *intake) settle(inserts []insertion, at tally, newest []int64) error {
 			f.grown()
 		}
 	}
-	return nil
-}
-
-// seq returns the Seq of a row, by its number among all of the engine's. No gate hides it.
-func seq(row int64) int64 { return operator.InsertedSeq(1, int(row)) }
-
-// origin says where a block's row came from.
-func (h head) origin(block uint64, row int) string {
-	if h.place != "" {
-		return h.place
-	}
-	return fmt.Sprintf("batch %d, row %d", block+1, row+1)
-}
-
-// reached returns how far some streams with TIMESTAMP BY had come when a table changed.
-func (h head) reached(streams []*feed) int64 {
-	time := column.Dawn
-	for i := 0; i+1 < len(h.newest); i += 2 {
-		if slices.ContainsFunc(streams, func(f *feed) bool { return f.id == h.newest[i] }) {
-			time = max(time, h.newest[i+1])
-		}
-	}
-	return time
 }

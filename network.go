@@ -99,7 +99,7 @@ func (e *Engine) Catalog() (entries []Entry) {
 		entry := Entry{Kind: name.Kind, Name: name.Name, Columns: described(name.Columns), From: e.secrets.scrub(name.From)}
 		if in, takes := inlets[strings.ToLower(name.Name)]; takes && (name.Kind == "STREAM" || name.Kind == "TABLE") {
 			if entry.Takes = true; in != nil {
-				entry.Sent, entry.Kept = in.feed.rows, in.feed.log.Size()
+				entry.Sent, entry.Kept = in.feed.rows, in.feed.kept()
 			}
 		}
 		entries = append(entries, entry)

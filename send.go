@@ -1,28 +1,19 @@
 package weir
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/embedded"
-	"github.com/weir-cql/weir/connectors/option"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
-	"github.com/weir-cql/weir/runtime/contract"
 )
-
-// MostSent is the most bytes of text in one call of SendText.
-const MostSent = 256 << 20
 
 // inlet turns a program's events into the rows of a feed.
 type inlet struct {
@@ -30,8 +21,8 @@ type inlet struct {
 	feed *feed
 	// time gives a row's own, if it has one.
 	time *plan.Expr
-	// writers has a *sync.Pool of rowWriters for each Go type.
-	writers sync.Map
+	// senders has a *sync.Pool of senders for each Go type.
+	senders sync.Map
 }
 
 func newInlet(target planner.Inlet, f *feed) (in *inlet, err error) {
@@ -77,26 +68,27 @@ func (e *Engine) giveFeed(ctx context.Context, name string) (*inlet, error) {
 	return f.inlet, c.commit()
 }
 
-// send adds the rows that a function makes, all or none.
-func (e *Engine) send(ctx context.Context, name string, rowsFor func(*inlet) (*column.Batch, error)) (int, error) {
+// admitSend is admitCall for a sender.
+func (e *Engine) admitSend(ctx context.Context, name string) (*inlet, error) {
 	if err := e.admitCall(ctx); err != nil {
-		return 0, err
+		return nil, err
 	}
-	defer e.background.Done()
 	in, err := e.inletOf(ctx, name)
 	if err != nil {
-		return 0, err
+		e.background.Done()
 	}
-	rows, err := rowsFor(in)
-	if err != nil {
-		return 0, classed{err, ErrBadInput}
-	} else if rows.Len() == 0 {
-		return 0, nil
+	return in, err
+}
+
+// add adds all the rows or none, and keeps nothing of the batch.
+func (in *inlet) add(ctx context.Context, rows *column.Batch) error {
+	if rows.Len() == 0 {
+		return nil
 	}
 	if in.Table {
 		for _, key := range in.Feed.KeyColumns {
 			if row := slices.Index(rows.Columns[key].Nulls, true); row >= 0 {
-				return 0, errorOf(ErrBadInput, "row %d: the primary key is NULL", row+1)
+				return errorOf(ErrBadInput, "row %d: the primary key is NULL", row+1)
 			}
 		}
 		// None is an UPDATE or a DELETE.
@@ -104,15 +96,12 @@ func (e *Engine) send(ctx context.Context, name string, rowsFor func(*inlet) (*c
 		for range rows.Steps {
 			edits.AppendNull()
 		}
-		rows.Columns = append(rows.Columns, edits)
+		rows = &column.Batch{Columns: append(slices.Clip(rows.Columns), edits), Steps: rows.Steps}
 	}
-	if err = in.feed.awaitRoom(ctx); err == nil {
-		err = e.intake.send(in.feed, rows)
+	if err := in.feed.awaitRoom(ctx); err != nil {
+		return err
 	}
-	if err != nil {
-		return 0, err
-	}
-	return rows.Len(), nil
+	return in.feed.send(in.feed, rows)
 }
 
 // Send adds rows to a stream without FROM, or upserts them into a table, as one INSERT does: all or none, and at one instant unless they
@@ -124,79 +113,39 @@ func (e *Engine) Send(ctx context.Context, stream string, rows ...Row) error {
 // Send is Engine.Send for Rows or structs. An exported field goes to the column of its name, or of its tag `weir:"name"`, in any
 // case; `weir:"-"` leaves it out. A nil pointer is NULL, and so is a column without a field.
 func Send[T any](ctx context.Context, e *Engine, stream string, events ...T) error {
-	_, err := e.send(ctx, stream, func(in *inlet) (*column.Batch, error) {
-		pool := poolFor[T](&in.writers)
-		w, _ := pool.Get().(*rowWriter[T])
-		if w == nil {
-			var err error
-			if w, err = newRowWriter[T](in.Columns, in.time); err != nil {
-				return nil, err
-			}
+	in, err := e.admitSend(ctx, stream)
+	if err != nil {
+		return err
+	}
+	defer e.background.Done()
+	pool := in.poolFor(reflect.TypeFor[T]())
+	s, _ := pool.Get().(*sender[T])
+	if s == nil {
+		w, err := newRowWriter[T](in.Columns, in.time)
+		if err != nil {
+			return classed{err, ErrBadInput}
 		}
-		defer pool.Put(w)
-		return w.write(events)
-	})
-	return err
+		s = &sender[T]{w, column.NewBatch(w.types)}
+	}
+	defer pool.Put(s)
+	if err := s.writeOver(s.rows, events); err != nil {
+		return classed{err, ErrBadInput}
+	}
+	return in.add(ctx, s.rows)
 }
 
-// SendText is Send for JSON lines, a JSON array or CSV with a header, in the format jsonl or csv. It returns the number of rows.
-// Its error names the first bad line.
-func (e *Engine) SendText(ctx context.Context, stream, format string, text []byte) (rows int, err error) {
-	return e.send(ctx, stream, func(in *inlet) (*column.Batch, error) {
-		if len(text) > MostSent {
-			return nil, errors.New("there are over 256 MiB of events; send fewer at a time")
-		}
-		return in.decode(format, text)
-	})
+// sender has what one call of Send needs, for the next to use again.
+type sender[T any] struct {
+	*rowWriter[T]
+	rows *column.Batch
 }
 
-func (in *inlet) decode(format string, text []byte) (*column.Batch, error) {
-	given := map[string]string{"format": format}
-	if in.TimeUnit != "" {
-		given["time_unit"] = in.TimeUnit
+func (in *inlet) poolFor(events reflect.Type) *sync.Pool {
+	pool, known := in.senders.Load(events)
+	if !known {
+		pool, _ = in.senders.LoadOrStore(events, new(sync.Pool))
 	}
-	options := option.New(given)
-	settings := codec.ReadSettings(options, "")
-	if err := options.Err(); err != nil {
-		return nil, err
-	}
-	request := contract.Request{Columns: in.Columns, Used: slices.Repeat([]bool{true}, len(in.Columns)), TimeColumn: in.Feed.TimeColumn, Notify: func(string) {}}
-	splitter := codec.NewSplitter(codec.Input{Reader: bytes.NewReader(text), Name: "input", Declared: codec.Names(in.Columns)}, settings)
-	decoder := codec.NewDecoder(settings, request)
-	all := column.NewBatch(request.Types())
-	for {
-		chunk, err := splitter.Next()
-		if errors.Is(err, io.EOF) {
-			return all, in.checkNamed(all, text)
-		} else if err != nil {
-			return nil, err
-		}
-		rows := contract.Rows{Batch: column.NewBatch(request.Types())}
-		decoder.Decode(chunk, &rows)
-		if chunk.Release(); len(rows.Bad) > 0 {
-			return nil, fmt.Errorf("line %s: %s", strings.TrimPrefix(rows.Bad[0].Position, "input:"), rows.Bad[0].Reason)
-		} else if all.Len() == 0 {
-			all = rows.Batch
-		} else {
-			all.AppendRange(rows.Batch, 0, rows.Batch.Len())
-		}
-	}
-}
-
-// checkNamed refuses JSON with fields of which none is a column, since that is a misspelling or the wrong stream.
-func (in *inlet) checkNamed(rows *column.Batch, text []byte) error {
-	for c := range rows.Columns {
-		for row := range rows.Len() {
-			if !rows.Columns[c].IsNull(row) {
-				return nil
-			}
-		}
-	}
-	names, text := codec.Names(in.Columns), bytes.ToLower(text)
-	if rows.Len() == 0 || !bytes.Contains(text, []byte(`":`)) || slices.ContainsFunc(names, func(name string) bool { return bytes.Contains(text, []byte(strings.ToLower(name))) }) {
-		return nil
-	}
-	return fmt.Errorf("no field is one of the columns of `%s`: %s", in.Name, strings.Join(names, ", "))
+	return pool.(*sync.Pool)
 }
 
 // Message is one for the embedded broker: a JSON object, and properties that selectors read.
@@ -212,91 +161,4 @@ func (e *Engine) Publish(ctx context.Context, address string, messages ...Messag
 		err = classed{err, ErrBadInput}
 	}
 	return kept, err
-}
-
-// Flush waits until the running queries have processed all that has been sent or published, and their results have reached their
-// followers and destinations. It does not move time: a window that is not complete stays open.
-func (e *Engine) Flush(ctx context.Context) error {
-	ctx, leave, err := e.enter(ctx)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	for rounds := 0; ; {
-		if err := e.lock(ctx); err != nil {
-			return err
-		}
-		e.tidy()
-		var runs []*run
-		steps, topics := 1, map[string]bool{}
-		for _, g := range e.groups {
-			if g.run != nil && g.run.execution.Job != nil {
-				runs, steps = append(runs, g.run), steps+g.run.relays(topics)
-			}
-		}
-		e.unlock()
-		e.badRows.flush()
-		whole := true
-		for _, r := range runs {
-			whole = r.flush(ctx) && whole
-		}
-		pending, err := e.pending(topics)
-		if err != nil || ctx.Err() != nil {
-			return errors.Join(err, context.Cause(ctx))
-		} else if pending {
-			time.Sleep(time.Millisecond)
-		} else if rounds++; whole && rounds >= steps {
-			return nil
-		}
-	}
-}
-
-// relays counts the queries whose input may be another's result, and notes the embedded addresses that the run consumes.
-func (r *run) relays(topics map[string]bool) (relays int) {
-	for _, q := range r.queries {
-		if q.pipe != nil || slices.ContainsFunc(q.sources, isErrors) {
-			relays++
-		}
-		for _, source := range q.sources {
-			if browses := isQueue(source) && (q.bare || r.group.engine.config.Browse); isEmbedded(source.Endpoint.Address) && !browses && !q.bare {
-				topics[source.Endpoint.Address] = true
-			}
-		}
-	}
-	return relays
-}
-
-// pending reports whether a reader of some embedded addresses has messages to go.
-func (e *Engine) pending(topics map[string]bool) (bool, error) {
-	if len(topics) == 0 {
-		return false, nil
-	}
-	all, err := e.session.connectors.local.broker.Subscriptions()
-	return slices.ContainsFunc(all, func(s contract.Subscription) bool { return topics[s.Address] && s.Active > 0 && s.Pending > 0 }), err
-}
-
-// flush reports false if the run has ended first.
-func (r *run) flush(ctx context.Context) bool {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	defer context.AfterFunc(r.ctx, stop)()
-	await := func(signal <-chan struct{}) {
-		select {
-		case <-signal:
-		case <-ctx.Done():
-		}
-	}
-	await(r.opened)
-	r.mutex.Lock()
-	readers := slices.Clone(r.readers)
-	r.mutex.Unlock()
-	for _, reader := range readers {
-		await(reader.flush())
-	}
-	if r.execution.Job.Flush(ctx) == nil && r.ctx.Err() == nil {
-		return true
-	} else if r.ctx.Err() != nil {
-		<-r.done
-	}
-	return false
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
@@ -41,6 +42,8 @@ type Decoder struct {
 
 	mutex     sync.Mutex
 	newFields map[string]bool
+
+	metKnownKey, metUnknownKey atomic.Bool
 }
 
 // NewDecoder prepares to decode the chunks of a Splitter.
@@ -65,6 +68,21 @@ func (d *Decoder) notify(message string) {
 		d.request.Notify(message)
 	}
 }
+
+// meet finds the column for a key of the input.
+func (d *Decoder) meet(key string) (index int, ok bool) {
+	met := &d.metUnknownKey
+	if index, ok = d.columnOf(key); ok {
+		met = &d.metKnownKey
+	}
+	if !met.Load() {
+		met.Store(true)
+	}
+	return index, ok
+}
+
+// OnlyUnknownKeys reports whether the input so far has had keys, and none was a column's.
+func (d *Decoder) OnlyUnknownKeys() bool { return d.metUnknownKey.Load() && !d.metKnownKey.Load() }
 
 // isNews reports whether a key without a column has yet to be reported, and marks it if asked.
 func (d *Decoder) isNews(key string, mark bool) bool {
@@ -143,7 +161,7 @@ func (w *worker) finish(batch *column.Batch) []int32 {
 }
 
 func (w *worker) known(key string) *slot {
-	if index, ok := w.decoder.columnOf(key); ok {
+	if index, ok := w.decoder.meet(key); ok {
 		return &w.slots[index]
 	}
 	if w.decoder.isNews(key, false) {
@@ -222,7 +240,7 @@ func (w *worker) putMembers(members []member) error {
 	w.begin()
 	clear(w.winners)
 	for i, m := range members {
-		index, ok := d.columnOf(m.key)
+		index, ok := d.meet(m.key)
 		if !ok {
 			if d.isNews(m.key, true) {
 				d.notify(fmt.Sprintf("field %s was not in the sample and is left out; declare the columns to read it",

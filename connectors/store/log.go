@@ -102,6 +102,9 @@ type Receipt struct {
 
 // Append adds a block of messages, and returns once they are durable and visible.
 func (l *Log) Append(block []byte, count int) (Receipt, error) {
+	if err := l.store.Room(len(block)); err != nil {
+		return Receipt{}, err
+	}
 	receipt, err := l.Add(block, count)
 	if err != nil {
 		return receipt, err
@@ -109,7 +112,7 @@ func (l *Log) Append(block []byte, count int) (Receipt, error) {
 	return receipt, l.store.Sync()
 }
 
-// Add is Append for a caller that calls Sync itself.
+// Add is Append for a caller that calls Room and Sync itself.
 func (l *Log) Add(block []byte, count int) (Receipt, error) {
 	l.store.mutex.Lock()
 	defer l.store.mutex.Unlock()

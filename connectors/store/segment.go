@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -58,12 +59,24 @@ func (s *Store) pathOf(segment uint64) string {
 	return filepath.Join(s.folder, fmt.Sprint(segmentPrefix, segment))
 }
 
+// Room returns the error with which a block of a size would be refused.
+func (s *Store) Room(size int) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.room(size)
+}
+
+func (s *Store) room(size int) error {
+	if s.fault == nil && !s.OnDisk() && s.memoryUsed+int64(frameHead+size) > s.memoryLimit {
+		return ErrFull
+	}
+	return s.fault
+}
+
 func (s *Store) writeBlock(log *Log, block []byte, count int) (run, error) {
 	size := int64(frameHead + len(block))
 	if s.fault != nil {
 		return run{}, s.fault
-	} else if !s.OnDisk() && s.memoryUsed+size > s.memoryLimit {
-		return run{}, ErrFull
 	}
 	flag := os.O_RDWR
 	if log.active == nil {
@@ -80,6 +93,10 @@ func (s *Store) writeBlock(log *Log, block []byte, count int) (run, error) {
 			return run{}, s.fail(err)
 		}
 	} else {
+		if needed := g.size + size; needed > int64(cap(g.data)) && needed > runSize/8 {
+			// A busy log's segment grows once more, to the size at which it ends.
+			g.data = slices.Grow(g.data, int(size*(max(runSize-g.size-1, 0)/size+1)))
+		}
 		g.data = appendFrame(g.data, block, count)
 		s.memoryUsed += size
 	}

@@ -57,6 +57,9 @@ func (w *Writer) Stage(block []byte, count int) error {
 	s := w.log.store
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if err := s.room(len(block)); err != nil {
+		return err
+	}
 	written, err := s.writeBlock(w.log, block, count)
 	if last := len(w.runs) - 1; err == nil && (last < 0 || !w.runs[last].absorb(written)) {
 		w.runs = append(w.runs, written)
