@@ -170,40 +170,65 @@ func rangeOn(extent int) func([]event) []event {
 }
 
 type naiveAggregate struct {
-	sql string
-	// of gets the values that are not NULL, in order of size, and the number of rows.
-	of func(values []int, rows int) int
+	// format has a %[1]s after each call, where an OVER goes.
+	format string
+	over   func(rows []row) int
 }
 
-func unlessEmpty(of func([]int) int) func([]int, int) int {
-	return func(values []int, _ int) int {
-		if len(values) == 0 {
-			return null
-		}
-		return of(values)
-	}
-}
+func (a naiveAggregate) sql(over string) string { return fmt.Sprintf(a.format, over) }
 
-var naiveAggregates = []naiveAggregate{
-	{"COUNT(*)", func(_ []int, rows int) int { return rows }},
-	{"COUNT(DISTINCT v)", func(values []int, _ int) int { return len(slices.Compact(values)) }},
-	{"MIN(v)", unlessEmpty(func(values []int) int { return values[0] })},
-	{"MAX(v)", unlessEmpty(func(values []int) int { return values[len(values)-1] })},
-	{"SUM(v + 1)", unlessEmpty(func(values []int) (sum int) {
-		for _, v := range values {
-			sum += v + 1
-		}
-		return sum
-	})},
-}
-
-func (a naiveAggregate) over(rows []row) int {
-	var values []int
+// valuesOf lists in order of size the values of v that are not NULL.
+func valuesOf(rows []row) (values []int) {
 	for _, r := range keep(rows, func(r row) bool { return r.v != null }) {
 		values = append(values, r.v)
 	}
 	slices.Sort(values)
-	return a.of(values, len(rows))
+	return values
+}
+
+func unlessEmpty(of func(values []int) int) func([]row) int {
+	return func(rows []row) int {
+		if values := valuesOf(rows); len(values) > 0 {
+			return of(values)
+		}
+		return null
+	}
+}
+
+func sumOf(values []int) (sum int) {
+	for _, v := range values {
+		sum += v
+	}
+	return sum
+}
+
+var naiveAggregates = []naiveAggregate{
+	{"COUNT(*)%[1]s", func(rows []row) int { return len(rows) }},
+	{"MIN(v)%[1]s", unlessEmpty(func(values []int) int { return values[0] })},
+	{"MAX(v)%[1]s", unlessEmpty(func(values []int) int { return values[len(values)-1] })},
+	{"SUM(v + 1)%[1]s", unlessEmpty(func(values []int) int { return sumOf(values) + len(values) })},
+}
+
+var distinctAggregates = []naiveAggregate{
+	{"COUNT(DISTINCT v)%[1]s", func(rows []row) int { return len(slices.Compact(valuesOf(rows))) }},
+	{"COALESCE(SUM(DISTINCT v)%[1]s, 0)", func(rows []row) int { return sumOf(slices.Compact(valuesOf(rows))) }},
+	{"COUNT(DISTINCT k)%[1]s", func(rows []row) int {
+		keys := map[int]bool{null: true}
+		for _, r := range rows {
+			keys[r.k] = true
+		}
+		return len(keys) - 1
+	}},
+}
+
+var aggregateFilters = []struct {
+	sql    string
+	passes func(row) bool
+}{
+	{"", func(row) bool { return true }},
+	{" FILTER (WHERE v > 1)", func(r row) bool { return less(1, r.v) }},
+	{" FILTER (WHERE k = '0')", func(r row) bool { return r.k == 0 }},
+	{" FILTER (WHERE k <> '0' OR v < 2)", func(r row) bool { return less(0, r.k) || less(r.v, 2) }},
 }
 
 // grouped aggregates by k, or else all rows under the key 0.

@@ -134,7 +134,7 @@ func (g *generator) windowed(from string, events []event, inArrivalOrder bool) r
 	}
 	all, choices := rangeWindow(2*lastInstant, 1), 3
 	if inArrivalOrder {
-		choices = 11
+		choices = 12
 	}
 	switch g.IntN(choices) {
 	case 0:
@@ -160,6 +160,8 @@ func (g *generator) windowed(from string, events []event, inArrivalOrder bool) r
 		window = soFar(true, rangeWindow(length, slide), lastRows(n, 1))
 	case 10:
 		sql, window = fmt.Sprintf("RANGE %d ON v", n), soFar(false, all, rangeOn(n))
+	case 11:
+		sql, window, kind = "RANGE UNBOUNDED SLIDE "+nanos(slide), rangeWindow(2*lastInstant, slide), "s"
 	}
 	r := relation{sql: from + " [" + sql + "]", at: remembered(func(t int) []row { return rowsOf(window(events, t)) })}
 	r.kinds = kind
@@ -186,6 +188,20 @@ func plainRows(rows []row) []row {
 	return plain
 }
 
+// aggregate gives one call, or a weighted sum of DISTINCT calls with filters, which mostly share their sets.
+func (g *generator) aggregate() naiveAggregate {
+	if g.IntN(3) > 0 {
+		return pick(g, naiveAggregates...)
+	}
+	sum := naiveAggregate{"0", func([]row) int { return 0 }}
+	for weight := range 1 + g.IntN(4) {
+		call, filter, others := pick(g, distinctAggregates...), pick(g, aggregateFilters...), sum.over
+		sum.format += fmt.Sprintf(" + %d * %s", weight+1, call.sql(filter.sql+"%[1]s"))
+		sum.over = func(rows []row) int { return others(rows) + (weight+1)*call.over(keep(rows, filter.passes)) }
+	}
+	return sum
+}
+
 // relation gives a query without a stream operator.
 func (g *generator) relation(depth int) relation {
 	a := g.source(depth)
@@ -202,10 +218,10 @@ func (g *generator) relation(depth int) relation {
 	case 1:
 		r.sql, r.at = "SELECT DISTINCT k, v FROM "+a.sql+where, func(t int) []row { return distinct(plainRows(input(t))) }
 	case 2, 3:
-		f := pick(g, naiveAggregates...)
-		r.sql, r.aggregated = "SELECT '0' AS k, "+f.sql+" AS v FROM "+a.sql+where, true
+		f := g.aggregate()
+		r.sql, r.aggregated = "SELECT '0' AS k, "+f.sql("")+" AS v FROM "+a.sql+where, true
 		if byKey {
-			r.sql = "SELECT k, " + f.sql + " AS v FROM " + a.sql + where + " GROUP BY k"
+			r.sql = "SELECT k, " + f.sql("") + " AS v FROM " + a.sql + where + " GROUP BY k"
 		}
 		r.at = func(t int) []row { return f.grouped(input(t), byKey, !byKey && !a.only("p")) }
 	case 4:
@@ -229,7 +245,7 @@ func (g *generator) relation(depth int) relation {
 }
 
 func (g *generator) withSubquery(a, b relation) relation {
-	on, f := pick(g, joinConditions...), pick(g, naiveAggregates...)
+	on, f := pick(g, joinConditions...), g.aggregate()
 	inner := " FROM " + b.sql + " AS b WHERE " + on.sql
 	r := relation{windowFacts: a.and(b.windowFacts)}
 	var answer func(a row, matches, all []row) (row, bool)
@@ -255,7 +271,7 @@ func (g *generator) withSubquery(a, b relation) relation {
 		if strings.Contains(b.sql, "SESSION") {
 			return g.withSubquery(a, b)
 		}
-		r.sql = "SELECT k, (SELECT " + f.sql + inner + ") AS v FROM " + a.sql + " AS a"
+		r.sql = "SELECT k, (SELECT " + f.sql("") + inner + ") AS v FROM " + a.sql + " AS a"
 		answer = func(a row, matches, _ []row) (row, bool) {
 			if len(matches) == 0 && b.only("p") {
 				return row{k: a.k, v: null}, true
@@ -338,8 +354,8 @@ func (g *generator) stream(depth int) (string, []event) {
 }
 
 func (g *generator) over() (string, []event) {
-	f, n, kind := pick(g, naiveAggregates...), g.IntN(5), g.IntN(4)
-	call := f.sql + " OVER (PARTITION BY k " + [...]string{fmt.Sprintf("ROWS %d PRECEDING", n), "RANGE " + nanos(n) + " PRECEDING", "", ""}[kind] + ")"
+	f, n, kind := g.aggregate(), g.IntN(5), g.IntN(4)
+	call := f.sql(" OVER (PARTITION BY k " + [...]string{fmt.Sprintf("ROWS %d PRECEDING", n), "RANGE " + nanos(n) + " PRECEDING", "", ""}[kind] + ")")
 	if kind == 3 {
 		call = fmt.Sprintf("LAG(v, %d) OVER (PARTITION BY k)", n)
 	}

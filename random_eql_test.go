@@ -113,10 +113,10 @@ func (g *generator) eqlInput() (string, retained, int) {
 
 func (g *generator) eql() (string, []event) {
 	from, held, lastEntry := g.eqlInput()
-	f, aggregated, removes := pick(g, naiveAggregates...), g.IntN(2) == 0, g.IntN(3) == 0
+	f, aggregated, removes := g.aggregate(), g.IntN(2) == 0, g.IntN(3) == 0
 	sql := "k, v FROM " + from
 	if aggregated {
-		sql = "k, " + f.sql + " AS v FROM " + from + " GROUP BY k"
+		sql = "k, " + f.sql("") + " AS v FROM " + from + " GROUP BY k"
 	}
 	mode, period := "", 2+g.IntN(4)
 	if removes {

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir-cql/weir/lang"
@@ -46,12 +47,31 @@ func (b builder) computed(n *plan.Node, g grouping) (*plan.Node, grouping) {
 	for _, key := range g.keys {
 		plain.keys = append(plain.keys, next(key))
 	}
-	for _, c := range g.calls {
+	for _, c := range withSets(g.calls) {
 		c.Arg = next(c.Arg)
 		c.Order = next(c.Order)
 		plain.calls = append(plain.calls, c)
 	}
 	return n, plain
+}
+
+// withSets marks the DISTINCT calls that can share a set, since they take one value under different conditions.
+func withSets(calls []plan.Aggregation) []plan.Aggregation {
+	calls = slices.Clone(calls)
+	for i, c := range calls {
+		if !c.Distinct || c.Set != 0 {
+			continue
+		}
+		value := function.Unfiltered(c.Arg)
+		first := slices.IndexFunc(calls, func(other plan.Aggregation) bool {
+			return other.Distinct && function.Unfiltered(other.Arg).Equal(value)
+		})
+		if first < i {
+			calls[first].Set = cmp.Or(calls[first].Set, first+1)
+			calls[i].Set = calls[first].Set
+		}
+	}
+	return calls
 }
 
 func placesOf(columns []*plan.Expr) []int {

@@ -167,6 +167,8 @@ func (q *query) stream(r result, operator string, e emission, clocks []clock) *p
 		difference.Side = plan.Leaving
 	case e.labelled:
 		difference.Side = plan.Labelled
+	case isNet(n, difference.Width) && len(e.using) == 0 && !n.Sequenced:
+		return n
 	default:
 		flow = plan.Changes
 	}
@@ -178,6 +180,12 @@ func (q *query) stream(r result, operator string, e emission, clocks []clock) *p
 		emitted.Columns = append(emitted.Columns, lang.Column{Name: opColumn, Type: lang.Varchar.Type()})
 	}
 	return emitted
+}
+
+// isNet reports whether a node has already cancelled the rows that are equal in their first columns.
+func isNet(n *plan.Node, width int) bool {
+	op, ok := n.Op.(*plan.Difference)
+	return ok && op.Side == plan.BothSides && op.Width == width && !op.Gross && len(op.Using) == 0
 }
 
 func (q *query) snapshot(n *plan.Node, clocks []clock) *plan.Node {

@@ -163,3 +163,11 @@ func settleAggregation(a *plan.Aggregation) (err error) {
 func onlyWhere(condition, value *plan.Expr) *plan.Expr {
 	return call("CASE", value.Type, condition, value, plan.NullOf(value.Type))
 }
+
+// Unfiltered returns what an expression equals wherever it is not NULL: that under a FILTER, or under a CASE of one branch.
+func Unfiltered(e *plan.Expr) *plan.Expr {
+	for e.Function == "CASE" && len(e.Args) == 3 && e.Args[2].Kind == plan.ConstantExpr && e.Args[2].Value.Null {
+		e = e.Args[1]
+	}
+	return e
+}

@@ -101,6 +101,8 @@ type Aggregation struct {
 	Order      *Expr
 	Descending bool
 	Distinct   bool
+	// Set, unless it is 0, is the same for the DISTINCT calls of a node whose Args are equal wherever neither is NULL.
+	Set int `json:",omitempty"`
 	// Parameter is a percentile's fraction, or LISTAGG's separator.
 	Parameter lang.Value
 	Type      lang.Type

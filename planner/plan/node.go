@@ -146,3 +146,17 @@ func markOrder(needed []bool, order []SortColumn) {
 		needed[key.Column] = true
 	}
 }
+
+// RowsLeave reports whether a node may send a row that leaves. A window without end does not, nor does what only computes on its rows.
+func (n *Node) RowsLeave() bool {
+	if n.Flow != Changes {
+		return false
+	}
+	switch op := n.Op.(type) {
+	case *Range:
+		return op.Length != Endless
+	case *Project, *Filter:
+		return n.Inputs[0].RowsLeave()
+	}
+	return true
+}

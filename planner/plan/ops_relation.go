@@ -217,7 +217,7 @@ func (o *Over) Explain(n *Node) Explanation {
 func (t *TopN) Explain(n *Node) Explanation {
 	e := Explanation{Does: fmt.Sprintf("Top %d %s%s", t.N, orderText(n, t.Order), By(n, t.Keys)),
 		Keeps: "the rows of its input", Accumulates: true}
-	if n.Inputs[0].Flow == Stream {
+	if !n.Inputs[0].RowsLeave() {
 		e.Keeps, e.Accumulates = rowsPerKey(t.N, t.Keys), len(t.Keys) > 0
 	}
 	return e

@@ -9,7 +9,7 @@ import "github.com/weir-cql/weir/runtime/column"
 // Action is what an instruction does to its group.
 type Action uint8
 
-// The actions. Add, Remove and Emit skip no rows but those whose argument is NULL.
+// The actions. Add and Remove pass over an argument that is NULL.
 const (
 	// Add takes in the argument at Row.
 	Add Action = iota

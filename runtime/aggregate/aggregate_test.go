@@ -21,15 +21,19 @@ var money = lang.Type{Kind: lang.Decimal, Precision: 12, Scale: 2}
 // subject drives one accumulator an instruction at a time.
 type subject struct {
 	plan.Aggregation
-	accumulator Accumulator
+	bank *Bank
 }
 
 func newSubject(t testing.TB, a plan.Aggregation, departure plan.Departure) subject {
-	accumulator, err := New(a, departure)
+	bank, err := NewBank([]plan.Aggregation{a}, departure)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return subject{a, accumulator}
+	return subject{a, bank}
+}
+
+func (s subject) run(program []Instruction, in Input, out *column.Vector) []Failure {
+	return s.bank.Run(program, []Input{in}, []*column.Vector{out})
 }
 
 func (s subject) do(action Action, group int, value lang.Value) (result lang.Value, failed bool) {
@@ -38,7 +42,7 @@ func (s subject) do(action Action, group int, value lang.Value) (result lang.Val
 		arg.Type, out.Type = lang.Varchar.Type(), lang.Varchar.Type()
 	}
 	arg.Append(value)
-	failures := s.accumulator.Run([]Instruction{{Group: int32(group), Action: action}}, Input{Arg: &arg, Order: &arg, Groups: group + 1}, &out)
+	failures := s.run([]Instruction{{Group: int32(group), Action: action}}, Input{Arg: &arg, Order: &arg, Groups: group + 1}, &out)
 	if out.Len() > 0 {
 		result = out.Value(0)
 	}
@@ -364,11 +368,11 @@ func BenchmarkEvents(b *testing.B) {
 				name, distinct := strings.CutSuffix(name, " DISTINCT")
 				s := newSubject(b, doubles(b, name, distinct), plan.Departure(departure))
 				in, out := Input{Arg: &arg, Groups: groups}, column.Vector{Type: s.Type}
-				s.accumulator.Run(filling[events/2:], in, &out)
+				s.run(filling[events/2:], in, &out)
 				for b.Loop() {
 					for part := range slices.Chunk(program, 3072) {
 						out.Truncate(0)
-						s.accumulator.Run(part, in, &out)
+						s.run(part, in, &out)
 					}
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*events), "ns/event")

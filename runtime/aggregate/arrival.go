@@ -82,7 +82,7 @@ func (a *arrivals[T]) merge(group int32, saved *reader, _ int64) {
 }
 
 // newEnd makes FIRST or LAST.
-func newEnd[T comparable](d domain[T], last bool, departure plan.Departure) state {
+func newEnd[T comparable](d domain[T], last bool, departure plan.Departure) tally {
 	if departure == plan.NeverLeave {
 		return &single[T]{domain: d, beats: func(challenger, holder T) bool { return last && challenger != holder }}
 	}
@@ -127,7 +127,7 @@ func (j *joiner) finish() (lang.Value, error) {
 	return lang.Value{Text: j.arena.String(text)}, nil
 }
 
-func newJoin(aggregation plan.Aggregation, departure plan.Departure) state {
+func newJoin(aggregation plan.Aggregation, departure plan.Departure) tally {
 	a, j := newArrivals(textDomain(lang.Varchar.Type()), departure), joiner{separator: aggregation.Parameter.Text}
 	a.pick = func(group int32) (lang.Value, error) {
 		for node := range a.all(group) {

@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"cmp"
-	"math"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -21,21 +20,9 @@ type domain[T comparable] struct {
 	own  func(T) T
 	save func(dst []byte, v T) []byte
 	load func(*reader) T
-	// doubles says that the values are floatKeys.
+	// doubles says that the values are keys of column.FloatKey.
 	doubles bool
 }
-
-// floatKey maps DOUBLEs to integers in the same order, with one zero and one NaN, which is last.
-func floatKey(f float64) int64 {
-	if math.IsNaN(f) {
-		return math.MaxInt64
-	}
-	return flipNegative(int64(math.Float64bits(f + 0)))
-}
-
-func keyFloat(key int64) float64 { return math.Float64frombits(uint64(flipNegative(key))) }
-
-func flipNegative(n int64) int64 { return n ^ n>>63&math.MaxInt64 }
 
 func numberDomain(t lang.Type) domain[int64] {
 	d := domain[int64]{
@@ -45,8 +32,8 @@ func numberDomain(t lang.Type) domain[int64] {
 		compare: cmp.Compare[int64], own: func(n int64) int64 { return n }, save: appendInt, load: (*reader).int,
 	}
 	if t.Kind == lang.Double {
-		d.read = func(in *Input, row int32) int64 { return floatKey(in.Arg.Floats[row]) }
-		d.value, d.doubles = func(key int64) lang.Value { return lang.Value{Float: keyFloat(key)} }, true
+		d.read = func(in *Input, row int32) int64 { return column.FloatKey(in.Arg.Floats[row]) }
+		d.value, d.doubles = func(key int64) lang.Value { return lang.Value{Float: column.KeyFloat(key)} }, true
 	}
 	return d
 }

@@ -4,22 +4,23 @@ import (
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/state"
 )
 
 // newExtreme makes MAX for direction 1 and MIN for -1.
-func newExtreme[T comparable](d domain[T], direction int, departure plan.Departure) state {
+func newExtreme[T comparable](d domain[T], direction int, departure plan.Departure) tally {
 	beats := func(a, b T) bool { return d.compare(a, b)*direction > 0 }
 	switch departure {
 	case plan.LeaveInOrder:
 		return &monotonic[T]{lists: lists[T]{domain: d}, beats: beats}
 	case plan.LeaveAnyhow:
-		s := &ranked[T]{trees: trees[T]{domain: d}}
-		s.pick = func(root int32) (lang.Value, error) {
-			return d.value(s.at(root, (s.size(root)-1)*int64(max(direction, 0)))), nil
+		s := newRanked(d)
+		s.pick = func(tree state.Tree) (lang.Value, error) {
+			return s.at(tree, (tree.Len-1)*int64(max(direction, 0))), nil
 		}
 		return s
 	}
-	var s state = &single[T]{domain: d, beats: beats}
+	var s tally = &single[T]{domain: d, beats: beats}
 	if numbers, ok := s.(*single[int64]); ok {
 		return &singleNumber{single: *numbers, flip: int64(direction) >> 63}
 	}
@@ -82,7 +83,7 @@ func (s *singleNumber) sprint(program []Instruction, arg, _ *column.Vector) int 
 		}
 		var value int64
 		if s.doubles {
-			value = floatKey(arg.Floats[step.Row])
+			value = column.FloatKey(arg.Floats[step.Row])
 		} else {
 			value = arg.Ints[step.Row]
 		}

@@ -34,7 +34,7 @@ const anyScalePlaces = 100
 
 var errSpread = errors.New("the variance is out of range for DOUBLE")
 
-func newSpread(a plan.Aggregation) state {
+func newSpread(a plan.Aggregation) tally {
 	s := &spread{root: strings.HasPrefix(a.Function, "STDDEV"), sample: !strings.HasSuffix(a.Function, "POP"), places: int(a.Arg.Type.Scale)}
 	if s.places == lang.AnyScale {
 		s.places = anyScalePlaces

@@ -37,7 +37,7 @@ func (c *count) sprint(program []Instruction, _, out *column.Vector) int {
 	return len(program)
 }
 
-func newSum(a plan.Aggregation) state {
+func newSum(a plan.Aggregation) tally {
 	mean := a.Function == "AVG"
 	switch a.Arg.Type.Kind {
 	case lang.Double:

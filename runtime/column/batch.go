@@ -133,7 +133,7 @@ func (b *Batch) AppendRange(src *Batch, from, to int) {
 		b.padSigns()
 		b.Signs = append(b.Signs, src.Signs[from:to]...)
 	}
-	b.Steps = append(b.Steps, src.Steps[from:to]...)
+	b.Steps = append(Grow(b.Steps, to-from), src.Steps[from:to]...)
 	b.Ranks = append(b.Ranks, part(src.Ranks, from, to)...)
 	b.evenSigns()
 }

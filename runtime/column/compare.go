@@ -2,6 +2,7 @@ package column
 
 import (
 	"cmp"
+	"math"
 	"strings"
 )
 
@@ -33,3 +34,16 @@ func CompareDecimals(a, b string) int {
 	return cmp.Or(cmp.Compare(len(aWhole), len(bWhole)), cmp.Compare(aWhole, bWhole),
 		cmp.Compare(strings.TrimRight(aFraction, "0"), strings.TrimRight(bFraction, "0")))
 }
+
+// FloatKey maps DOUBLEs to integers in the same order, with one zero and one NaN, which is last.
+func FloatKey(f float64) int64 {
+	if math.IsNaN(f) {
+		return math.MaxInt64
+	}
+	return flipNegative(int64(math.Float64bits(f + 0)))
+}
+
+// KeyFloat undoes FloatKey.
+func KeyFloat(key int64) float64 { return math.Float64frombits(uint64(flipNegative(key))) }
+
+func flipNegative(n int64) int64 { return n ^ n>>63&math.MaxInt64 }

@@ -7,6 +7,7 @@ package column
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/weir-cql/weir/lang"
 )
@@ -138,11 +139,11 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 	case NoLayout:
 		return
 	case IntLayout:
-		v.Ints = append(v.Ints, src.Ints[from:to]...)
+		v.Ints = append(Grow(v.Ints, to-from), src.Ints[from:to]...)
 	case FloatLayout:
-		v.Floats = append(v.Floats, src.Floats[from:to]...)
+		v.Floats = append(Grow(v.Floats, to-from), src.Floats[from:to]...)
 	case TextLayout:
-		v.Texts = append(v.Texts, src.Texts[from:to]...)
+		v.Texts = append(Grow(v.Texts, to-from), src.Texts[from:to]...)
 	}
 	if nulls := part(src.Nulls, from, to); len(nulls) > 0 {
 		v.padNulls(start)
@@ -163,13 +164,16 @@ func (v *Vector) Gather(src *Vector, rows []int32) {
 	case TextLayout:
 		v.Texts = gather(v.Texts, src.Texts, rows)
 	}
-	if len(src.Nulls) == 0 {
+	first := -1
+	if len(src.Nulls) > 0 {
+		first = slices.IndexFunc(rows, func(row int32) bool { return src.IsNull(int(row)) })
+	}
+	if first < 0 {
 		return
 	}
-	for i, row := range rows {
-		if src.IsNull(int(row)) {
-			v.SetNull(start + i)
-		}
+	v.padNulls(start + len(rows))
+	for i, row := range rows[first:] {
+		v.Nulls[start+first+i] = int(row) < len(src.Nulls) && src.Nulls[row]
 	}
 }
 

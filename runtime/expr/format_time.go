@@ -2,6 +2,8 @@ package expr
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -60,13 +62,30 @@ func (item formatItem) fractionDigits() int {
 func formatTime(n *node) {
 	items := splitFormat(n.word(1))
 	var text []byte
-	n.texts(local(n, 0, func(t time.Time, _ int32) (string, error) {
+	format := local(n, 0, func(t time.Time, _ int32) (string, error) {
 		text = text[:0]
 		for _, item := range items {
 			text = item.append(text, t)
 		}
 		return n.arena.String(text), nil
-	}))
+	})
+	if n.args[len(n.args)-1].value == nil || slices.ContainsFunc(items, func(item formatItem) bool { return item.fractionDigits() > 0 }) {
+		n.texts(format)
+		return
+	}
+	// A stream's neighbouring rows are mostly of one second, and so have one text.
+	var (
+		second int64 = math.MinInt64
+		last   string
+		err    error
+	)
+	n.texts(func(row int32) (string, error) {
+		if now := floorDivide(n.intAt(0, row), int64(time.Second)); now != second {
+			second = now
+			last, err = format(row)
+		}
+		return last, err
+	})
 }
 
 func (item formatItem) append(dst []byte, t time.Time) []byte {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 )
@@ -103,10 +104,29 @@ func (r *run) voidFailed(v *column.Vector, mark int) int {
 func choose(n *node) {
 	var open, taken []int32
 	last := len(n.args) - 1
+	var conditions []filter
+	for i := 0; i < last; i += 2 {
+		condition := n.args[i].filter
+		if function.CanFail(n.args[i].expr) {
+			condition = n.args[i].whereTrue
+		}
+		conditions = append(conditions, condition)
+	}
+	// A row that no branch takes then needs no more work, which makes an aggregate's FILTER cheap.
+	elseNull := n.args[last].value != nil && n.args[last].value.Null
 	n.eval = func(rows []int32) *column.Vector {
 		n.begin()
 		for i := 0; i < last && len(rows) > 0; i += 2 {
-			taken = n.args[i].whereTrue(rows, column.Sized(taken, len(rows)))
+			taken = conditions[i/2](rows, column.Sized(taken, len(rows)))
+			if elseNull && i+2 == last {
+				if len(taken) < len(rows) {
+					n.nullBut(rows, taken)
+				}
+				if len(taken) > 0 {
+					n.take(n.args[i+1].eval(taken), taken)
+				}
+				return &n.out
+			}
 			if len(taken) > 0 {
 				n.take(n.args[i+1].eval(taken), taken)
 				open = without(rows, taken, open)

@@ -43,11 +43,11 @@ func aggregated(t *testing.T, text string) string {
 	if a.Order != nil {
 		in.Order, _ = compile(t, a.Order, nil).Eval(b)
 	}
-	accumulator, err := aggregate.New(a, plan.NeverLeave)
+	bank, err := aggregate.NewBank([]plan.Aggregation{a}, plan.NeverLeave)
 	if err != nil {
 		t.Fatal(err)
 	}
-	accumulator.Run(append(steps, aggregate.Instruction{Action: aggregate.Emit}), in, &out)
+	bank.Run(append(steps, aggregate.Instruction{Action: aggregate.Emit}), []aggregate.Input{in}, []*column.Vector{&out})
 	return string(scalar.AppendJSON(nil, &out, 0))
 }
 

@@ -14,6 +14,8 @@ type expression struct {
 	literal string
 	// reach is how many bytes of a match may come before the literal, or unbounded.
 	reach int
+	// first saves an allocation where one match is enough.
+	first [1][]int
 }
 
 const unbounded = 1 << 24
@@ -81,13 +83,21 @@ func (e *expression) matches(s string) bool {
 	return possible && e.MatchString(s[from:])
 }
 
-// find is FindAllStringSubmatchIndex.
+// find is FindAllStringSubmatchIndex, but its result is valid only until the next call.
 func (e *expression) find(s string, most int) [][]int {
 	from, possible := e.start(s)
 	if !possible {
 		return nil
 	}
-	found := e.FindAllStringSubmatchIndex(s[from:], most)
+	found := e.first[:0]
+	if most != 1 {
+		found = e.FindAllStringSubmatchIndex(s[from:], most)
+	} else if match := e.FindStringSubmatchIndex(s[from:]); match != nil {
+		found = append(found, match)
+	}
+	if len(found) == 0 {
+		return nil
+	}
 	for _, match := range found {
 		for i, at := range match {
 			if at >= 0 {

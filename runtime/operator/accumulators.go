@@ -10,30 +10,27 @@ import (
 
 // accumulators runs one program of instructions on each of an operator's aggregate calls.
 type accumulators struct {
-	calls   []accumulatorCall
+	bank    *aggregate.Bank
+	calls   []callColumns
+	in      []aggregate.Input
+	results []*column.Vector
 	program []aggregate.Instruction
 	spoilt  spoilt
 }
 
-type accumulatorCall struct {
-	aggregate.Accumulator
-	arg, order, result int
-}
+type callColumns struct{ arg, order, result int }
 
 // newAccumulators prepares the calls, whose results are the node's columns from first on. It leaves out the unread ones.
-func newAccumulators(n *plan.Node, calls []plan.Aggregation, first int, departure plan.Departure) (accumulators, error) {
-	var a accumulators
+func newAccumulators(n *plan.Node, calls []plan.Aggregation, first int, departure plan.Departure) (a accumulators, err error) {
+	var read []plan.Aggregation
 	for i, call := range calls {
-		if n.Columns[first+i].Type.Kind == lang.Null {
-			continue
+		if n.Columns[first+i].Type.Kind != lang.Null {
+			read, a.calls = append(read, call), append(a.calls, callColumns{columnOf(call.Arg), columnOf(call.Order), first + i})
 		}
-		accumulator, err := aggregate.New(call, departure)
-		if err != nil {
-			return a, err
-		}
-		a.calls = append(a.calls, accumulatorCall{accumulator, columnOf(call.Arg), columnOf(call.Order), first + i})
 	}
-	return a, nil
+	a.in, a.results = make([]aggregate.Input, len(read)), make([]*column.Vector, len(read))
+	a.bank, err = aggregate.NewBank(read, departure)
+	return a, err
 }
 
 func columnOf(e *plan.Expr) int {
@@ -56,11 +53,12 @@ func (a *accumulators) do(action aggregate.Action, group, row int32) {
 
 // run carries out the program, which adds its results to an output.
 func (a *accumulators) run(args *column.Batch, groups int, out *column.Batch) {
-	for _, call := range a.calls {
-		in := aggregate.Input{Arg: vectorAt(args, call.arg), Order: vectorAt(args, call.order), Groups: groups}
-		for _, failure := range call.Run(a.program, in, &out.Columns[call.result]) {
-			a.spoilt.failures = append(a.spoilt.failures, expr.Failure(failure))
-		}
+	for i, call := range a.calls {
+		a.in[i] = aggregate.Input{Arg: vectorAt(args, call.arg), Order: vectorAt(args, call.order), Groups: groups}
+		a.results[i] = &out.Columns[call.result]
+	}
+	for _, failure := range a.bank.Run(a.program, a.in, a.results) {
+		a.spoilt.failures = append(a.spoilt.failures, expr.Failure(failure))
 	}
 	a.program = a.program[:0]
 }
@@ -79,28 +77,33 @@ func (a *accumulators) send(out *Output) {
 
 // save adds a column to a table for each call, with the state of the listed groups.
 func (a *accumulators) save(table *column.Batch, ids []int32, groups int) *column.Batch {
-	for _, call := range a.calls {
-		states := column.Vector{Type: lang.Varchar.Type(), Texts: column.Grow([]string(nil), len(ids))}
-		a.runOn(call, aggregate.Export, ids, aggregate.Input{Groups: groups}, &states)
-		table.Columns = append(table.Columns, states)
+	states := make([]column.Vector, len(a.calls))
+	for i := range states {
+		states[i] = column.Vector{Type: lang.Varchar.Type(), Texts: column.Grow([]string(nil), len(ids))}
+		a.in[i], a.results[i] = aggregate.Input{Groups: groups}, &states[i]
 	}
+	a.runOn(aggregate.Export, ids)
+	table.Columns = append(table.Columns, states...)
 	return table
 }
 
 // load restores the listed groups from a table's last columns.
 func (a *accumulators) load(table *column.Batch, ids []int32, groups int) {
 	states := table.Columns[len(table.Columns)-len(a.calls):]
-	for i, call := range a.calls {
-		a.runOn(call, aggregate.Merge, ids, aggregate.Input{Arg: &states[i], Groups: groups}, &column.Vector{})
+	for i := range states {
+		a.in[i] = aggregate.Input{Arg: &states[i], Groups: groups}
 	}
+	a.runOn(aggregate.Merge, ids)
 }
 
-// runOn does one thing to each of some groups, whose rows are their places in the list.
-func (a *accumulators) runOn(call accumulatorCall, action aggregate.Action, ids []int32, in aggregate.Input, out *column.Vector) {
+// runOn does one thing to each of some groups, whose rows are their places in the list. It then lets go of the vectors.
+func (a *accumulators) runOn(action aggregate.Action, ids []int32) {
 	for row, id := range ids {
 		if a.do(action, id, int32(row)); len(a.program) == fullBatch || row == len(ids)-1 {
-			call.Run(a.program, in, out)
+			a.bank.Run(a.program, a.in, a.results)
 			a.program = a.program[:0]
 		}
 	}
+	clear(a.in)
+	clear(a.results)
 }

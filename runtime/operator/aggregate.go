@@ -45,7 +45,7 @@ func newAggregate(n *plan.Node, op *plan.Aggregate) (*grouper, error) {
 		add: aggregate.Add, remove: aggregate.Remove, give: aggregate.Emit,
 		keys: state.NewKeys(op.Keys), keyTypes: typesAt(n.Reads[0], op.Keys)}
 	departure := plan.LeaveAnyhow
-	if window, ok := input.Op.(*plan.Range); input.Flow != plan.Changes || ok && window.Length == plan.Endless {
+	if !input.RowsLeave() {
 		departure = plan.NeverLeave
 	} else if input.InOrder {
 		departure = plan.LeaveInOrder

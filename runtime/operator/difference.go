@@ -16,7 +16,7 @@ type difference struct {
 	wholeRead bool
 	balance   state.Index[int32]
 	cancelled []bool
-	rows      []int32
+	ids, rows []int32
 
 	using      *state.Keys
 	usingTypes []lang.Type
@@ -98,12 +98,13 @@ func (d *difference) cancel(b *column.Batch, from, to int) {
 		d.whole.Read(b)
 		d.wholeRead = true
 	}
-	for row := from; row < to; row++ {
-		id := d.balance.Add(d.whole, row)
-		d.balance.Values[id] += int32(b.Signs[row])
+	d.ids = column.Sized(d.ids, to-from)
+	for i := range d.ids {
+		d.ids[i] = d.balance.Add(d.whole, from+i)
+		d.balance.Values[d.ids[i]] += int32(b.Signs[from+i])
 	}
 	for row := from; row < to; row++ {
-		balance, sign := &d.balance.Values[d.balance.Find(d.whole, row)], int32(b.Signs[row])
+		balance, sign := &d.balance.Values[d.ids[row-from]], int32(b.Signs[row])
 		if *balance*sign > 0 {
 			*balance -= sign
 		} else {
@@ -117,9 +118,9 @@ func (d *difference) cancel(b *column.Batch, from, to int) {
 const fewRows = 24
 
 func (d *difference) cancelPairs(b *column.Batch, from, to int) {
-	for row := to - 1; row > from; row-- {
-		for other := row - 1; other >= from && !d.cancelled[row]; other-- {
-			if b.Signs[other] != b.Signs[row] && !d.cancelled[other] && compareRows(b, d.compared, row, other) == 0 {
+	for row := to - 1; row >= from; row-- {
+		for other := to - 1; b.Signs[row] == column.Leave && other >= from && !d.cancelled[row]; other-- {
+			if b.Signs[other] == column.Enter && !d.cancelled[other] && compareRows(b, d.compared, row, other) == 0 {
 				d.cancelled[row], d.cancelled[other] = true, true
 			}
 		}
@@ -149,21 +150,13 @@ func (d *difference) cancelPresent(from, to int) {
 	}
 }
 
+var presentFields = countFields[int64]{func(rows *int64) *int64 { return rows }}
+
 func (d *difference) Save() []*column.Batch {
-	keys := column.NewBatch(d.usingTypes)
-	var counts []int64
-	for id := range d.present.All() {
-		saveKey(keys, &d.present, id, d.usingTypes)
-		counts = append(counts, d.present.Values[id])
-	}
-	return []*column.Batch{withNumbers(keys, counts)}
+	return []*column.Batch{presentFields.save(&d.present, d.usingTypes)}
 }
 
-func (d *difference) Load(tables []*column.Batch) {
-	for row, id := range loadKeys(tables[0], &d.present, len(d.Using)) {
-		d.present.Values[id] = lastNumbers(tables[0])[row]
-	}
-}
+func (d *difference) Load(tables []*column.Batch) { presentFields.load(&d.present, tables[0]) }
 
 // pulseDifference is ISTREAM of rows that last 1 ns: they are all new, unless the instant just
 // before had rows too. It keeps the last instant's rows only while the next may follow at once.

@@ -23,7 +23,7 @@ func (e *equality) matchesNothing(input int, b *column.Batch, row int) bool {
 }
 
 func (e *equality) newBag(n *plan.Node, input int) *state.Bag {
-	return state.NewBag(n.Reads[input], e.InputKeys(input), n.Inputs[input].InOrder || n.Inputs[input].Flow == plan.Stream)
+	return state.NewBagIn(state.NewUndatedStore(n.Reads[input]), e.InputKeys(input), n.Inputs[input].InOrder || n.Inputs[input].Flow == plan.Stream)
 }
 
 // join keeps both inputs' rows, hashed by key. In each step it takes leaving rows before entering

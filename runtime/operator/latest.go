@@ -66,7 +66,7 @@ type latestRows struct {
 }
 
 func newLatest(n *plan.Node, op *plan.Latest) *latest {
-	return &latest{Latest: op, turnstile: turnstile{store: state.NewStore(n.Reads[0])},
+	return &latest{Latest: op, turnstile: turnstile{store: state.NewUndatedStore(n.Reads[0])},
 		keys: state.NewKeys(op.Keys), keyTypes: typesAt(n.Reads[0], op.Keys)}
 }
 
@@ -115,23 +115,19 @@ func (l *latest) depart(id int32, step column.Step, out *Output) {
 	}
 }
 
+var latestFields = countFields[latestRows]{func(rows *latestRows) *int64 { return &rows.displaced }}
+
 func (l *latest) Save() []*column.Batch {
 	var held, waiting []int32
-	var displaced []int64
-	keys := column.NewBatch(l.keyTypes)
 	for id := range l.index.All() {
 		rows := l.index.Values[id]
 		held, waiting = l.links.AppendTo(held, rows.held), l.links.AppendTo(waiting, rows.waiting)
-		saveKey(keys, &l.index, id, l.keyTypes)
-		displaced = append(displaced, rows.displaced)
 	}
-	return []*column.Batch{withNumbers(keys, displaced), l.store.Copy(held), l.store.Copy(waiting)}
+	return []*column.Batch{latestFields.save(&l.index, l.keyTypes), l.store.Copy(held), l.store.Copy(waiting)}
 }
 
 func (l *latest) Load(tables []*column.Batch) {
-	for row, id := range loadKeys(tables[0], &l.index, len(l.Keys)) {
-		l.index.Values[id].displaced = lastNumbers(tables[0])[row]
-	}
+	latestFields.load(&l.index, tables[0])
 	for i, table := range tables[1:] {
 		l.keys.Read(table)
 		for row, slot := range l.store.Put(table) {
@@ -139,22 +135,4 @@ func (l *latest) Load(tables []*column.Batch) {
 			l.links.Push([...]*state.List{&rows.held, &rows.waiting}[i], slot)
 		}
 	}
-}
-
-// saveKey adds a row to a table that starts with an index's keys.
-func saveKey[V any](table *column.Batch, index *state.Index[V], id int32, types []lang.Type) {
-	index.Decode(id, types, table.Columns)
-	table.Stamp(column.Step{}, column.Enter)
-}
-
-// loadKeys adds to an index the keys that a table starts with, and returns each row's number.
-func loadKeys[V any](table *column.Batch, index *state.Index[V], width int) []int32 {
-	keys := state.NewKeys(firstColumns(width))
-	keys.Read(table)
-	index.Reserve(table.Len())
-	ids := column.Sized([]int32(nil), table.Len())
-	for from := 0; from < len(ids); from += fullBatch {
-		index.AddAll(keys, from, ids[from:min(from+fullBatch, len(ids))])
-	}
-	return ids
 }

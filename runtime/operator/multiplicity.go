@@ -90,20 +90,17 @@ func (m *multiplicity) settle(id int32, out *Output) {
 	}
 }
 
+var rowCountFields = countFields[rowCounts]{
+	func(counts *rowCounts) *int64 { return &counts.in[0] },
+	func(counts *rowCounts) *int64 { return &counts.in[1] },
+}
+
 func (m *multiplicity) Save() []*column.Batch {
-	rows := column.NewBatch(m.types)
-	var first, second []int64
-	for id := range m.counts.All() {
-		saveKey(rows, &m.counts, id, m.types)
-		first, second = append(first, m.counts.Values[id].in[0]), append(second, m.counts.Values[id].in[1])
-	}
-	return []*column.Batch{withNumbers(withNumbers(rows, first), second)}
+	return []*column.Batch{rowCountFields.save(&m.counts, m.types)}
 }
 
 func (m *multiplicity) Load(tables []*column.Batch) {
-	saved := tables[0].Columns[len(m.types):]
-	for row, id := range loadKeys(tables[0], &m.counts, len(m.types)) {
-		in := [2]int64{saved[0].Ints[row], saved[1].Ints[row]}
-		m.counts.Values[id] = rowCounts{in: in, given: m.wanted(in)}
+	for _, id := range rowCountFields.load(&m.counts, tables[0]) {
+		m.counts.Values[id].given = m.wanted(m.counts.Values[id].in)
 	}
 }

@@ -20,7 +20,7 @@ type pace struct {
 }
 
 func newPace(n *plan.Node, op *plan.Pace) *pace {
-	return &pace{Pace: op, grouped: n.Inputs[0].Flow == plan.Changes, rows: newBag(n), ends: column.Forever, horizon: column.Dawn}
+	return &pace{Pace: op, grouped: n.Inputs[0].Flow == plan.Changes, rows: newBag(n, state.NewStore(n.Reads[0])), ends: column.Forever, horizon: column.Dawn}
 }
 
 func (p *pace) Run(in []*column.Batch, progress Progress, out *Output) {

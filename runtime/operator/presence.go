@@ -85,19 +85,15 @@ func (p *presence) emit(slot int32, sign int8, mark bool, out *Output) {
 	}
 }
 
+var keyCountFields = countFields[keyCount]{func(count *keyCount) *int64 { return &count.rows }}
+
 func (p *presence) Save() []*column.Batch {
-	keys := column.NewBatch(p.keyTypes)
-	var counts []int64
-	for id := range p.counts.All() {
-		saveKey(keys, &p.counts, id, p.keyTypes)
-		counts = append(counts, p.counts.Values[id].rows)
-	}
-	return []*column.Batch{p.rows.Save(), withNumbers(keys, counts)}
+	return []*column.Batch{p.rows.Save(), keyCountFields.save(&p.counts, p.keyTypes)}
 }
 
 func (p *presence) Load(tables []*column.Batch) {
 	p.rows.Load(tables[0])
-	for row, id := range loadKeys(tables[1], &p.counts, len(p.keyTypes)) {
-		p.counts.Values[id] = keyCount{lastNumbers(tables[1])[row], true}
+	for _, id := range keyCountFields.load(&p.counts, tables[1]) {
+		p.counts.Values[id].present = true
 	}
 }

@@ -15,6 +15,7 @@ type rangeWindow struct {
 	held    state.Queue[heldRow]
 	horizon int64
 	picks   picks
+	restepped
 }
 
 type heldRow struct {
@@ -23,20 +24,18 @@ type heldRow struct {
 }
 
 func newRange(n *plan.Node, op *plan.Range) *rangeWindow {
-	return &rangeWindow{Range: op, store: state.NewStore(n.Types()), horizon: column.Dawn}
+	return &rangeWindow{Range: op, store: state.NewUndatedStore(n.Types()), horizon: column.Dawn}
 }
 
 func (w *rangeWindow) Run(in []*column.Batch, p Progress, out *Output) {
+	if w.Length == plan.Endless {
+		w.pass(in[0], out)
+		return
+	}
 	for row, slot := range w.store.Put(in[0]) {
 		step := in[0].Steps[row]
 		leaves := w.Slide.Ceiling(column.Later(step.Time, w.Length))
-		if w.Length == plan.Endless {
-			leaves = column.Forever
-		}
-		if w.Slide.Every != 0 {
-			step = column.Step{Time: w.Slide.Ceiling(step.Time)}
-		}
-		if leaves == step.Time {
+		if step = w.entry(step); leaves == step.Time {
 			w.store.Drop(slot)
 			continue
 		}
@@ -54,6 +53,30 @@ func (w *rangeWindow) Run(in []*column.Batch, p Progress, out *Output) {
 	}
 	w.expire(p.Until, out)
 	w.picks.flush(out, &w.store.Batch)
+}
+
+// entry returns the step at which a row enters.
+func (w *rangeWindow) entry(own column.Step) column.Step {
+	if w.Slide.Every == 0 {
+		return own
+	}
+	return column.Step{Time: w.Slide.Ceiling(own.Time)}
+}
+
+// pass is all that a window without end does: it dates its rows, and copies none.
+func (w *rangeWindow) pass(b *column.Batch, out *Output) {
+	if b.Len() == 0 {
+		return
+	}
+	entering := w.of(b)
+	for row, step := range b.Steps {
+		entering.Steps[row] = w.entry(step)
+	}
+	// Some rows may have no slide left before the end of time.
+	if entering.Truncate(entering.CountBefore(column.Forever)); entering.Len() > 0 {
+		w.horizon = entering.Steps[entering.Len()-1].Time
+		out.Send(entering)
+	}
 }
 
 func (w *rangeWindow) expire(before int64, out *Output) {

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
@@ -20,17 +21,15 @@ type ranked struct {
 	worstFirst *sortedSlots
 }
 
-type rankedCounts struct{ held, arrived, departed int64 }
+type rankedCounts struct{ arrived, departed int64 }
 
 func newRanked(n *plan.Node, op *plan.Ranked) *ranked {
-	store := state.NewStore(n.Reads[0])
+	store, reversed := state.NewStore(n.Reads[0]), slices.Clone(op.Order)
+	for i, key := range reversed {
+		reversed[i].Descending, reversed[i].NullsFirst = !key.Descending, !key.NullsFirst
+	}
 	return &ranked{Ranked: op, turnstile: turnstile{store: store}, keys: state.NewKeys(op.Keys), keyTypes: typesAt(n.Reads[0], op.Keys),
-		worstFirst: newSortedSlots(func(x, y int32) int {
-			if c := compareRows(&store.Batch, op.Order, int(y), int(x)); c != 0 {
-				return c
-			}
-			return cmp.Compare(store.Ranks[x], store.Ranks[y])
-		})}
+		worstFirst: newSortedSlots(store, reversed, func(x, y int32) int { return cmp.Compare(store.Ranks[x], store.Ranks[y]) })}
 }
 
 func (r *ranked) Run(in []*column.Batch, _ Progress, out *Output) {
@@ -50,17 +49,15 @@ func (r *ranked) arrive(id, slot int32, step column.Step, out *Output) {
 	counts := &r.index.Values[id]
 	r.store.Ranks[slot] = counts.arrived
 	counts.arrived++
-	counts.held++
 	r.worstFirst.add(id, slot)
 	r.enter(slot)
-	for counts.held > 0 {
+	for held := r.worstFirst.len(id); held > 0; held-- {
 		worst := r.worstFirst.first(id)
-		if counts.held <= r.N && !r.belowFloor(worst, slot) {
+		if held <= r.N && !r.belowFloor(worst, slot) {
 			break
 		}
 		r.worstFirst.remove(id, worst)
 		r.leave(worst, step, out)
-		counts.held--
 	}
 }
 
@@ -77,9 +74,8 @@ func (r *ranked) depart(id, slot int32, step column.Step, out *Output) {
 	counts := &r.index.Values[id]
 	r.store.Ranks[slot] = counts.departed
 	counts.departed++
-	if held := r.worstFirst.removeEqual(id, slot); held != state.None {
+	if held := r.worstFirst.remove(id, slot); held != state.None {
 		r.leave(held, step, out)
-		counts.held--
 	}
 	r.store.Drop(slot)
 	if counts.departed == counts.arrived {
@@ -87,25 +83,19 @@ func (r *ranked) depart(id, slot int32, step column.Step, out *Output) {
 	}
 }
 
+var rankedFields = countFields[rankedCounts]{
+	func(counts *rankedCounts) *int64 { return &counts.arrived },
+	func(counts *rankedCounts) *int64 { return &counts.departed },
+}
+
 func (r *ranked) Save() []*column.Batch {
-	keys := column.NewBatch(r.keyTypes)
-	var arrived, departed []int64
-	for id := range r.index.All() {
-		saveKey(keys, &r.index, id, r.keyTypes)
-		arrived, departed = append(arrived, r.index.Values[id].arrived), append(departed, r.index.Values[id].departed)
-	}
-	return []*column.Batch{withNumbers(withNumbers(keys, arrived), departed), r.store.Copy(r.worstFirst.all())}
+	return []*column.Batch{rankedFields.save(&r.index, r.keyTypes), r.store.Copy(r.worstFirst.appendAll(nil))}
 }
 
 func (r *ranked) Load(tables []*column.Batch) {
-	counts := tables[0].Columns[len(r.Keys):]
-	for row, id := range loadKeys(tables[0], &r.index, len(r.Keys)) {
-		r.index.Values[id] = rankedCounts{arrived: counts[0].Ints[row], departed: counts[1].Ints[row]}
-	}
+	rankedFields.load(&r.index, tables[0])
 	r.keys.Read(tables[1])
 	for row, slot := range r.store.Put(tables[1]) {
-		id := r.index.Find(r.keys, row)
-		r.index.Values[id].held++
-		r.worstFirst.add(id, slot)
+		r.worstFirst.add(r.index.Find(r.keys, row), slot)
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"github.com/weir-cql/weir/runtime/state"
 )
 
-func newBag(n *plan.Node) *state.Bag {
+func newBag(n *plan.Node, store *state.Store) *state.Bag {
 	input := n.Inputs[0]
-	bag := state.NewBag(n.Reads[0], nil, input.InOrder || input.Flow == plan.Stream)
+	bag := state.NewBagIn(store, nil, input.InOrder || input.Flow == plan.Stream)
 	if groups, ok := input.Op.(*plan.Aggregate); ok && input.Flow == plan.Changes {
 		if keys := n.Reads[0][:len(groups.Keys)]; len(state.Live(keys)) == len(keys) {
 			bag.IdentifyBy(state.Live(keys))
@@ -31,7 +31,7 @@ type snapshot struct {
 }
 
 func newSnapshot(n *plan.Node, op *plan.Snapshot) *snapshot {
-	return &snapshot{clocks: op.Clocks, relation: newBag(n), held: make([]int64, len(op.Clocks))}
+	return &snapshot{clocks: op.Clocks, relation: newBag(n, state.NewUndatedStore(n.Reads[0])), held: make([]int64, len(op.Clocks))}
 }
 
 func (s *snapshot) Run(in []*column.Batch, p Progress, out *Output) {
@@ -104,7 +104,7 @@ type stamp struct {
 	result   column.Batch
 }
 
-func newStamp(n *plan.Node) *stamp { return &stamp{relation: newBag(n)} }
+func newStamp(n *plan.Node) *stamp { return &stamp{relation: newBag(n, state.NewStore(n.Reads[0]))} }
 
 func (s *stamp) Run(in []*column.Batch, _ Progress, out *Output) {
 	b := in[0]

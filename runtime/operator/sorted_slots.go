@@ -1,108 +1,150 @@
 package operator
 
 import (
-	"github.com/tidwall/btree"
+	"cmp"
+	"encoding/binary"
+	"math"
 
+	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/plan"
+	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/state"
 )
 
-// sortedSlots keeps the slots of many groups, each group in order. Many have only one, which stays out of the tree.
+// sortedSlots keeps the slots of many groups, each group in order. Many have only one, which needs no tree.
 type sortedSlots struct {
-	tree    *btree.BTreeG[sortedSlot]
-	groups  []slotGroup
-	compare func(x, y int32) int
+	rows   *column.Batch
+	order  []plan.SortColumn
+	forest state.Forest[sortedSlot]
+	// groups has for each group None, its only slot, or a place in trees with its bits flipped.
+	groups []int32
+	trees  []state.Tree
+	free   []int32
 }
 
-type slotGroup struct {
-	// alone is set while the group has none in the tree.
-	alone, inTree int32
-}
-
+// sortedSlot has the start of its row's sort key, so that most comparisons need not load the row.
 type sortedSlot struct {
-	group, slot int32
-	// edge puts a probe before (-1) or after (1) its whole group; tie does that among equal rows.
-	edge, tie int8
+	prefix uint64
+	slot   int32
 }
 
-func newSortedSlots(compare func(x, y int32) int) *sortedSlots {
-	less := func(x, y sortedSlot) bool {
-		if x.group != y.group || x.edge != y.edge {
-			return x.group < y.group || x.group == y.group && x.edge < y.edge
+// newSortedSlots sorts the rows of a store. Tie, unless it is nil, orders the slots of equal rows.
+func newSortedSlots(store *state.Store, order []plan.SortColumn, tie func(x, y int32) int) *sortedSlots {
+	s := &sortedSlots{rows: &store.Batch, order: order}
+	s.forest.Apart, s.forest.Compare = true, func(x, y sortedSlot) int {
+		if x.prefix != y.prefix {
+			return cmp.Compare(x.prefix, y.prefix)
 		}
-		if c := compare(x.slot, y.slot); c != 0 {
-			return c < 0
+		if c := compareRows(s.rows, order, int(x.slot), int(y.slot)); c != 0 || tie == nil {
+			return c
 		}
-		return x.tie < y.tie || x.tie == y.tie && x.slot < y.slot
+		return tie(x.slot, y.slot)
 	}
-	return &sortedSlots{tree: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true}), compare: compare}
+	return s
+}
+
+func (s *sortedSlots) sorted(slot int32) sortedSlot {
+	if len(s.order) == 0 {
+		return sortedSlot{slot: slot}
+	}
+	return sortedSlot{sortPrefix(&s.rows.Columns[s.order[0].Column], s.order[0], int(slot)), slot}
+}
+
+// sortPrefix maps values to numbers such that a smaller number means an earlier value.
+func sortPrefix(v *column.Vector, key plan.SortColumn, row int) (prefix uint64) {
+	const signBit = 1 << 63
+	switch {
+	case v.IsNull(row):
+		return uint64(flag(key.NullsFirst) - 1)
+	case v.Layout() == column.IntLayout:
+		prefix = uint64(v.Ints[row]) ^ signBit
+	case v.Layout() == column.FloatLayout:
+		prefix = uint64(column.FloatKey(v.Floats[row])) ^ signBit
+	case v.Type.Kind != lang.Decimal:
+		var start [8]byte
+		copy(start[:], v.Texts[row])
+		prefix = binary.BigEndian.Uint64(start[:])
+	}
+	if key.Descending {
+		return math.MaxUint64 - prefix
+	}
+	return prefix
+}
+
+func (s *sortedSlots) compare(x, y int32) int { return s.forest.Compare(s.sorted(x), s.sorted(y)) }
+
+func (s *sortedSlots) of(group int32) int32 {
+	if int(group) >= len(s.groups) {
+		return state.None
+	}
+	return s.groups[group]
+}
+
+func (s *sortedSlots) len(group int32) int64 {
+	if held := s.of(group); held < 0 {
+		return s.trees[^held].Len
+	}
+	return flag(s.of(group) != state.None)
 }
 
 func (s *sortedSlots) add(group, slot int32) {
-	s.groups = state.Reach(s.groups, group)
-	g := &s.groups[group]
-	if *g == (slotGroup{}) {
-		g.alone = slot
+	held := s.of(group)
+	if held == state.None {
+		s.groups = state.Reach(s.groups, group)
+		s.groups[group] = slot
 		return
-	} else if g.alone != state.None {
-		s.tree.Set(sortedSlot{group: group, slot: g.alone})
-		*g = slotGroup{inTree: 1}
 	}
-	s.tree.Set(sortedSlot{group: group, slot: slot})
-	g.inTree++
-}
-
-func (s *sortedSlots) remove(group, slot int32) {
-	if g := &s.groups[group]; g.alone == slot {
-		g.alone = state.None
-	} else if _, found := s.tree.Delete(sortedSlot{group: group, slot: slot}); found {
-		g.inTree--
-	}
-}
-
-// nearest returns the slot of the probe's group that is next to it, or None.
-func (s *sortedSlots) nearest(probe sortedSlot) int32 {
-	if int(probe.group) >= len(s.groups) {
-		return state.None
-	} else if g := s.groups[probe.group]; g.inTree == 0 {
-		return g.alone
-	}
-	found := state.None
-	take := func(item sortedSlot) bool {
-		if item.group == probe.group {
-			found = item.slot
+	if alone := held; alone > 0 {
+		if last := len(s.free) - 1; last >= 0 {
+			held, s.free = s.free[last], s.free[:last]
+		} else {
+			held, s.trees = ^int32(len(s.trees)), column.Extend(s.trees, 1)
 		}
-		return false
+		s.groups[group] = held
+		s.forest.Change(&s.trees[^held], s.sorted(alone), 1)
 	}
-	if probe.edge > 0 {
-		s.tree.Descend(probe, take)
-	} else {
-		s.tree.Ascend(probe, take)
-	}
-	return found
+	s.forest.Change(&s.trees[^held], s.sorted(slot), 1)
 }
 
-func (s *sortedSlots) first(group int32) int32 { return s.nearest(sortedSlot{group: group, edge: -1}) }
-func (s *sortedSlots) last(group int32) int32  { return s.nearest(sortedSlot{group: group, edge: 1}) }
-
-// removeEqual takes out a slot that compares equal to another, and returns it or None.
-func (s *sortedSlots) removeEqual(group, like int32) int32 {
-	found := s.nearest(sortedSlot{group: group, slot: like, tie: -1})
-	if found == state.None || s.compare(found, like) != 0 {
-		return state.None
+// remove takes out a slot that compares equal to another, and returns it or None.
+func (s *sortedSlots) remove(group, like int32) int32 {
+	held := s.of(group)
+	if held >= 0 {
+		if held == state.None || held != like && s.compare(held, like) != 0 {
+			return state.None
+		}
+		s.groups[group] = state.None
+		return held
 	}
-	s.remove(group, found)
-	return found
+	removed := s.forest.Change(&s.trees[^held], s.sorted(like), -1)
+	if s.trees[^held].Len == 0 {
+		s.groups[group], s.free = state.None, append(s.free, held)
+	}
+	return removed.slot
 }
 
-func (s *sortedSlots) all() []int32 {
-	slots := make([]int32, 0, s.tree.Len())
-	s.tree.Scan(func(item sortedSlot) bool {
-		slots = append(slots, item.slot)
-		return true
-	})
-	for _, g := range s.groups {
-		if g.alone != state.None {
-			slots = append(slots, g.alone)
+// at returns a group's slot of some rank, or None if it has no slot.
+func (s *sortedSlots) at(group int32, rank int64) int32 {
+	held := s.of(group)
+	if held >= 0 {
+		return held
+	}
+	return s.forest.At(s.trees[^held], rank).slot
+}
+
+func (s *sortedSlots) first(group int32) int32 { return s.at(group, 0) }
+func (s *sortedSlots) last(group int32) int32  { return s.at(group, s.len(group)-1) }
+
+// appendAll adds the slots of all groups to a slice.
+func (s *sortedSlots) appendAll(slots []int32) []int32 {
+	for _, held := range s.groups {
+		if held > 0 {
+			slots = append(slots, held)
+		}
+	}
+	for _, tree := range s.trees {
+		for item := range s.forest.All(tree) {
+			slots = append(slots, item.slot)
 		}
 	}
 	return slots

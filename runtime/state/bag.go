@@ -23,9 +23,14 @@ type Bag struct {
 
 // NewBag makes a bag. With inOrder, a row that leaves is always the oldest of its key.
 func NewBag(types []lang.Type, keys []int, inOrder bool) *Bag {
-	b := &Bag{Store: NewStore(types), Keys: NewKeys(keys)}
+	return NewBagIn(NewStore(types), keys, inOrder)
+}
+
+// NewBagIn is NewBag for a given store, which is empty.
+func NewBagIn(store *Store, keys []int, inOrder bool) *Bag {
+	b := &Bag{Store: store, Keys: NewKeys(keys)}
 	if !inOrder {
-		b.whole = NewKeys(Live(types))
+		b.whole = NewKeys(Live(store.Types()))
 	}
 	return b
 }

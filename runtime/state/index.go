@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"unsafe"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
@@ -28,6 +29,10 @@ type Index[V any] struct {
 	free   []int32
 	size   int
 	arena  column.Arena
+	// block is where the first long key of each number goes. Later ones take its place, if they fit.
+	block []byte
+	// warmed only keeps the compiler from dropping loads.
+	warmed byte
 }
 
 // entry is small, so that the table of a million keys stays in the processor's cache.
@@ -59,11 +64,43 @@ func (x *Index[V]) Find(keys *Keys, row int) int32 {
 	if x.size == 0 {
 		return None
 	}
+	if row%warmRows == 0 {
+		x.warm(keys, row)
+	}
 	return x.probe(keys, row).id
 }
 
 // Add returns the number of a row's key, which it adds if it is new.
 func (x *Index[V]) Add(keys *Keys, row int) int32 {
+	if row%warmRows == 0 {
+		x.warm(keys, row)
+	}
+	return x.add(keys, row)
+}
+
+const (
+	warmRows = 32
+	// cachedKeys is about how many keys stay in the processor's cache anyway.
+	cachedKeys = 1 << 14
+)
+
+// warm loads what the next rows' lookups will read, since callers mostly go from row to row.
+// These loads overlap, where the lookups' own would wait in turn.
+func (x *Index[V]) warm(keys *Keys, first int) {
+	if x.size < cachedKeys {
+		return
+	}
+	var ids [warmRows]int32
+	words := keys.words[first:min(first+warmRows, len(keys.words))]
+	x.guess(words, ids[:len(words)])
+	for _, id := range ids {
+		if unsafe.Sizeof(x.Values[0]) > 0 {
+			x.warmed += *(*byte)(unsafe.Pointer(&x.Values[id]))
+		}
+	}
+}
+
+func (x *Index[V]) add(keys *Keys, row int) int32 {
 	if 2*x.size >= len(x.table) {
 		x.resize(max(2*len(x.table), firstTableSize))
 	}
@@ -83,12 +120,13 @@ func (x *Index[V]) AddAll(keys *Keys, first int, ids []int32) {
 		x.guess(keys.words[first:][:len(ids)], ids)
 	}
 	for i, id := range ids {
-		if id == None {
-			ids[i] = x.Add(keys, first+i)
+		if id == None || keys.words[first+i].long() && !bytes.Equal(x.long[id], keys.longKey(first+i)) {
+			ids[i] = x.add(keys, first+i)
 		}
 	}
 }
 
+// guess finds most of the keys that have some words. For a long key, that is not yet a proof.
 func (x *Index[V]) guess(words []word, ids []int32) {
 	table, shift, mask := x.table, x.shift&31, uint32(len(x.table)-1)
 	for i, w := range words {
@@ -101,7 +139,7 @@ func (x *Index[V]) guess(words []word, ids []int32) {
 	}
 	for i, w := range words {
 		id := ids[i]
-		if found := x.words[id]; (found.low^w.low)|(found.high^w.high)|w.high>>63 != 0 {
+		if found := x.words[id]; (found.low^w.low)|(found.high^w.high) != 0 {
 			id = None
 		}
 		ids[i] = id
@@ -119,10 +157,22 @@ func (x *Index[V]) number(keys *Keys, row int) int32 {
 	}
 	x.words[id] = keys.words[row]
 	if x.words[id].long() {
-		x.long = Reach(x.long, id)
-		x.long[id] = append(x.long[id][:0], keys.longKey(row)...)
+		x.keepLong(id, keys.longKey(row))
 	}
 	return id
+}
+
+const longBlock = 16 << 10
+
+func (x *Index[V]) keepLong(id int32, key []byte) {
+	x.long = Reach(x.long, id)
+	if size := len(key) | 7 + 1; x.long[id] == nil && size <= longBlock/16 {
+		if size > len(x.block) {
+			x.block = make([]byte, min(size*int(id), longBlock))
+		}
+		x.long[id], x.block = x.block[:0:size], x.block[size:]
+	}
+	x.long[id] = append(x.long[id][:0], key...)
 }
 
 // Reach lengthens a slice with zeros until it has an index.

@@ -36,7 +36,8 @@ func (w word) hash() uint64 {
 // Keys holds the key of each row of a batch.
 //
 // A key is its values one after another: a 0 byte for NULL, a 1 byte and 8 bytes for a number, and
-// for text its length plus one and its bytes. So two keys are equal only if their values are.
+// for text its length plus one and its bytes. So two keys are equal only if their values are. Beside
+// other values, an integer that is not negative leaves out n high zero bytes, and starts with n + 1.
 type Keys struct {
 	columns []int
 	words   []word
@@ -110,7 +111,7 @@ func pack(key []byte) word {
 func (k *Keys) encode(b *column.Batch, row int) word {
 	start := len(k.encoded)
 	for _, c := range k.columns {
-		k.encoded = appendValue(k.encoded, &b.Columns[c], row)
+		k.encoded = appendValue(k.encoded, &b.Columns[c], row, len(k.columns) > 1)
 	}
 	key := k.encoded[start:]
 	if len(key) > shortKey {
@@ -123,12 +124,17 @@ func (k *Keys) encode(b *column.Batch, row int) word {
 	return w
 }
 
-func appendValue(key []byte, v *column.Vector, row int) []byte {
+func appendValue(key []byte, v *column.Vector, row int, trimmed bool) []byte {
 	switch {
 	case v.IsNull(row):
 		return append(key, 0)
 	case v.Layout() == column.IntLayout:
-		return binary.LittleEndian.AppendUint64(append(key, 1), uint64(v.Ints[row]))
+		n, zeros := uint64(v.Ints[row]), 0
+		if trimmed {
+			zeros = bits.LeadingZeros64(n) / 8
+		}
+		key = binary.LittleEndian.AppendUint64(append(key, byte(zeros+1)), n)
+		return key[:len(key)-zeros]
 	case v.Layout() == column.FloatLayout:
 		return binary.LittleEndian.AppendUint64(append(key, 1), floatBits(v.Floats[row]))
 	}
@@ -160,13 +166,14 @@ func decodeValue(key []byte, layout column.Layout, into *column.Vector, arena *c
 		}
 		return key[end:]
 	}
-	switch stored := binary.LittleEndian.Uint64(key[1:]); into.Layout() {
+	end := 10 - int(key[0])
+	switch stored := pack(key[1:end]).low; into.Layout() {
 	case column.IntLayout:
 		into.Ints = append(into.Ints, int64(stored))
 	case column.FloatLayout:
 		into.Floats = append(into.Floats, math.Float64frombits(stored))
 	}
-	return key[9:]
+	return key[end:]
 }
 
 func (k *Keys) longKey(row int) []byte {

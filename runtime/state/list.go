@@ -1,5 +1,7 @@
 package state
 
+import "github.com/weir-cql/weir/runtime/column"
+
 // List is an ordered set of slots, whose links are in a Links. The zero List is empty.
 type List struct{ Head, Tail, Len int32 }
 
@@ -71,7 +73,7 @@ func (q *Queue[T]) Push(item T) {
 	if len(q.items) == cap(q.items) && q.head > len(q.items)/2 {
 		q.items, q.head = q.items[:copy(q.items, q.items[q.head:])], 0
 	}
-	q.items = append(q.items, item)
+	q.items = append(column.Grow(q.items, 1), item)
 }
 
 // Front returns the first item.

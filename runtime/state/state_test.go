@@ -12,7 +12,7 @@ import (
 
 func TestIndexAgreesWithAMap(t *testing.T) {
 	text, number, double := lang.Varchar.Type(), lang.BigInt.Type(), lang.Double.Type()
-	for _, types := range [][]lang.Type{{number}, {text}, {text, text}, {double, number}} {
+	for _, types := range [][]lang.Type{{number}, {text}, {text, text}, {double, number}, {number, number}, {number, text}} {
 		random := rand.New(rand.NewPCG(1, uint64(len(types))))
 		var index Index[int]
 		keys, model := NewKeys(Live(types)), map[[2]lang.Value]int32{}
