@@ -135,6 +135,9 @@ func (s *Session) whyLocal(outputs []*plan.Output) *locality {
 			}
 		}
 	}
+	if s.run != nil && s.run.stays {
+		return &locality{because: "its queries have their state on this machine"}
+	}
 	return nil
 }
 
@@ -221,11 +224,8 @@ func (s *Session) guard(e *Execution, applications []*application, local *locali
 		if err != nil {
 			return err
 		}
-		run, reason := e.run, local.because
-		if local.ends {
-			reason = ""
-		}
-		e.run = func(ctx context.Context) error { return cluster.Alone(ctx, who, a.sources, reason, run) }
+		job := cluster.Local{Because: local.because, Ends: local.ends, Outputs: a.outputs, Sources: a.sources, Run: e.run}
+		e.run = func(ctx context.Context) error { return cluster.Alone(ctx, who, job) }
 	}
 	return nil
 }
@@ -284,7 +284,7 @@ func (s *Session) share(e *Execution, printer Printer, outputs []*plan.Output, a
 		}
 		e.instances = append(e.instances, cluster.New(cluster.Config{Who: who, Stages: a.stages(), Job: s.jobConfig(printer, outputs), Source: source,
 			Subscribe:       func(ctx context.Context, source *plan.Source) error { return s.subscribe(ctx, source, identity) },
-			CheckpointEvery: s.options.CheckpointEvery, Reset: s.options.Reset, Unreachable: jms.Passing, Inferred: a.inferred()}))
+			CheckpointEvery: s.options.CheckpointEvery, Followed: s.run != nil, Reset: s.options.Reset, Unreachable: jms.Passing, Inferred: a.inferred()}))
 	}
 	e.run = func(ctx context.Context) error { return cluster.Run(ctx, e.instances) }
 	return nil

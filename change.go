@@ -37,7 +37,7 @@ type change struct {
 	// kept has the names whose statements Ensure has passed over, and renewed those that it has not.
 	kept, renewed map[string]bool
 	// detached has the sources that are read without their subscription.
-	detached map[*plan.Source]*plan.Source
+	detached map[detachment]*plan.Source
 	defines  bool
 }
 
@@ -48,7 +48,7 @@ type pendingErrand struct {
 
 func (e *Engine) newChange(ctx context.Context, request Request) *change {
 	return &change{Engine: e, ctx: ctx, request: request, id: e.newID(), next: slices.Clone(e.snapshot()), touched: map[int64]bool{},
-		kept: map[string]bool{}, renewed: map[string]bool{}, detached: map[*plan.Source]*plan.Source{}}
+		kept: map[string]bool{}, renewed: map[string]bool{}, detached: map[detachment]*plan.Source{}}
 }
 
 // change compiles a request and, unless that is all it asks, commits it.
@@ -325,8 +325,8 @@ func (c *change) add(statement Statement, planned *Query, record *stored, pipe *
 // complete settles what the new queries read, which the later statements of their script may have added to.
 func (c *change) complete() error {
 	for _, q := range c.added {
-		if q.Destination == nil {
-			if err := c.detach(q, q.record.Browses); err != nil {
+		if q.record.Apart = q.record.Apart || c.writesApart(q); q.Destination == nil || q.record.Apart {
+			if err := c.detach(q); err != nil {
 				return err
 			}
 		}
@@ -367,24 +367,36 @@ func (e *Engine) feedFor(source *plan.Source) *feed {
 	return e.feeds[source]
 }
 
-// detach keeps a query that only looks from taking an application's messages or moving its offsets.
-func (c *change) detach(q *query, browses bool) error {
+// detachment is a source that is read without its subscription, by queries that only look or by those that write apart.
+type detachment struct {
+	source *plan.Source
+	apart  bool
+}
+
+// detach keeps a query that only looks, or that writes apart, from taking an application's messages or moving its offsets.
+func (c *change) detach(q *query) error {
 	replacements := map[*plan.Source]*plan.Source{}
 	for _, source := range q.Sources() {
-		if looks := q.bare || browses && coordinated(source); !looks || source.Kind != plan.AddressSource || source.Durable == "" {
+		if leaves := q.bare || (q.record.Browses || q.record.Apart) && coordinated(source); !leaves || source.Kind != plan.AddressSource || source.Durable == "" {
 			continue
 		}
-		if c.detached[source] == nil {
+		key := detachment{source, q.record.Apart}
+		if c.detached[key] == nil {
 			look := *source
 			look.Durable, look.Subscription, look.Exchange, look.Endpoint.Options = "", plan.Each, nil, maps.Clone(source.Endpoint.Options)
 			traits, err := c.session.connectors.Inspect(&look)
 			if err != nil {
 				return err
 			}
-			look.Traits, c.detached[source] = traits, &look
-			c.notice("%s only looks at %s, and takes nothing from the subscription %s", q.Name, source.Name, source.Durable)
+			if look.Traits, c.detached[key] = traits, &look; key.apart {
+				// The application writes them.
+				look.DeadLetter = nil
+				c.notice("%s writes a file on this machine, so it reads all of %s from its start, with a place of its own beside the application %s", q.Name, source.Name, source.Durable)
+			} else {
+				c.notice("%s only looks at %s, and takes nothing from the subscription %s", q.Name, source.Name, source.Durable)
+			}
 		}
-		replacements[source] = c.detached[source]
+		replacements[source] = c.detached[key]
 	}
 	if len(replacements) > 0 {
 		planner.Reading([]*plan.Output{&q.Output}, replacements)

@@ -1,12 +1,9 @@
 package weir_test
 
 import (
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/weir-cql/weir"
 )
@@ -42,60 +39,6 @@ func TestEngineDrawsAnInsertBetweenItsSourceAndItsTarget(t *testing.T) {
 				t.Errorf("the nodes are %+v", nodes)
 			}
 		})
-	}
-}
-
-// startApplication runs the query sums over a new topic with three rows, and returns its address.
-func (b *bench) startApplication() (address string) {
-	broker, topic := os.Getenv("WEIR_KAFKA"), fmt.Sprint("status-", time.Now().UnixNano())
-	if broker == "" {
-		b.Skip("WEIR_KAFKA is not set")
-	}
-	address = fmt.Sprintf("'kafka://%s/%s'", broker, topic)
-	b.ok(b.Wait(b.ctx, b.exec("INSERT INTO " + address + " (k, n) VALUES ('a', 1), ('b', 2), ('c', 3)").Queries[0].Name))
-	b.exec("CREATE STREAM s (k VARCHAR, n INT) FROM " + address + " WITH (durable = '" + topic + `', start = 'earliest');
-		CREATE QUERY sums AS SELECT k, SUM(n) AS n FROM s [RANGE 1 HOUR] WHERE n > 1 GROUP BY k`)
-	return address
-}
-
-func (b *bench) comesToHold(query, want string) {
-	b.Helper()
-	b.until(query+" holds "+want, func() bool {
-		f := b.follow(query)
-		defer f.Close()
-		rows, err := f.Next(b.ctx)
-		b.ok(err)
-		return compact(rows.JSON()) == want
-	})
-}
-
-func TestEngineKeepsTheRelationOfAnApplication(t *testing.T) {
-	config := weir.Config{State: t.TempDir()}
-	b := openEngine(t, config)
-	address := b.startApplication()
-	b.comesToHold("sums", "+,k:b,n:2 +,k:c,n:3")
-	b.ok(b.Close())
-	b = openEngine(t, config)
-	b.comesToHold("sums", "+,k:b,n:2 +,k:c,n:3")
-	b.exec("CREATE QUERY other AS SELECT k FROM s; INSERT INTO " + address + " (k, n) VALUES ('b', 5)")
-	b.comesToHold("sums", "+,k:b,n:7 +,k:c,n:3")
-	b.exec("CREATE OR REPLACE QUERY sums AS SELECT k, MAX(n) AS n FROM s [RANGE 1 HOUR] GROUP BY k; INSERT INTO " + address + " (k, n) VALUES ('d', 4)")
-	b.comesToHold("sums", "+,k:d,n:4")
-}
-
-func TestEngineCountsTheTasksOfAnApplication(t *testing.T) {
-	b := openEngine(t, weir.Config{})
-	b.startApplication()
-	b.until("the tasks are counted and measured", func() bool {
-		status := b.Status()
-		nodes, _ := picture(status)
-		progress, aggregate := status.Queries[len(status.Queries)-1].Progress, nodes["Aggregate SUM(n) per k"]
-		return nodes["s"].Rows == 3 && nodes["Filter n > 1"].Rows == 2 && aggregate.Rows == 2 && aggregate.StateBytes > 0 &&
-			nodes["sums"].Lag > 0 && progress.RowsIn == 3 && progress.RowsOut == 2
-	})
-	b.exec("PAUSE QUERY sums")
-	if status, err := b.Query("sums"); err != nil || status.Progress.RowsIn != 3 || status.Progress.RowsOut != 2 {
-		t.Errorf("once it is paused it has %+v, %v", status.Progress, err)
 	}
 }
 

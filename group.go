@@ -36,11 +36,13 @@ type group struct {
 	run    *run
 	// held has the sources that could not go on from a checkpoint, and so stay open between runs.
 	held map[*plan.Source]*heldSource
+	// written has, for the bond of each file that a shared run has opened, the queries that write it.
+	written map[string][]*query
 }
 
 func (e *Engine) group(id int64) *group {
 	if e.groups[id] == nil {
-		e.groups[id] = &group{engine: e, id: id, held: map[*plan.Source]*heldSource{}}
+		e.groups[id] = &group{engine: e, id: id, held: map[*plan.Source]*heldSource{}, written: map[string][]*query{}}
 	}
 	return e.groups[id]
 }
@@ -52,8 +54,8 @@ type run struct {
 	queries, known []*query
 	named          map[string]*query
 	execution      *Execution
-	// shared says that the instances of an application share the work.
-	shared bool
+	// shared says that the instances of an application share the work, and stays that they would if its state were not here.
+	shared, stays bool
 	// parts has what their tasks run, by name.
 	parts  map[string][]*plan.Output
 	ctx    context.Context
@@ -169,8 +171,15 @@ func (r *run) prepare() (err error) {
 		return err
 	}
 	// Without a state folder the instances of an application keep their checkpoints on Kafka alone, as those of weir run do.
-	pipes := slices.ContainsFunc(r.queries, func(q *query) bool { return q.pipe != nil })
-	shared := !pipes && slices.ContainsFunc(sourcesRead(outputs), coordinated) && s.whyLocal(outputs) == nil
+	pipes, shared := slices.ContainsFunc(r.queries, (*query).pipes), e.wouldShare(r.queries)
+	if shared {
+		if r.stays, err = r.group.keepsStateHere(r.known); err == nil {
+			err = r.checkHeaders(outputs)
+		}
+		if shared = !r.stays; err != nil {
+			return err
+		}
+	}
 	if r.shared = shared; e.config.State != "" || !shared {
 		if s.options.State, err = r.group.state(); err != nil {
 			return err
@@ -396,7 +405,7 @@ func (r *run) destination(output *plan.Output, endpoint *plan.Endpoint) (destina
 	case q.pipe != nil:
 		return &pipe{feed: q.pipe}, q.key()
 	case endpoint == nil && r.shared:
-		return r.sharedDestination(q, output)
+		return plainDestination{&hubSink{hub: q.hub, run: r}}, q.key()
 	case endpoint == nil:
 		return &hubSink{hub: q.hub, run: r}, q.key()
 	}
@@ -420,7 +429,7 @@ func (r *run) ownState(last *checkpoint.Checkpoint, outputs []*plan.Output) {
 	used, unused := map[string]bool{}, map[string]bool{}
 	for _, part := range last.Parts {
 		parts = part.AppendOnly(parts, func(saved *checkpoint.Query) bool {
-			key, _, _ := strings.Cut(saved.Fingerprint, " ")
+			key := ownerOf(saved)
 			if used[saved.Sink], unused[saved.Sink] = used[saved.Sink] || prefixes[key], true; !running[key] {
 				// A query that replaces it has its name.
 				saved.Name = key
@@ -434,6 +443,12 @@ func (r *run) ownState(last *checkpoint.Checkpoint, outputs []*plan.Output) {
 		}
 	}
 	last.Parts = parts
+}
+
+// ownerOf returns the key of the query that some state was saved for.
+func ownerOf(saved *checkpoint.Query) string {
+	key, _, _ := strings.Cut(saved.Fingerprint, " ")
+	return key
 }
 
 func (r *run) badRow(bad BadRow) {

@@ -26,7 +26,7 @@ func (q *query) bonds() (bonds []string) {
 		}
 	}
 	for _, to := range files {
-		if to != nil && to.Address != "-" && !onBroker(to) {
+		if isFile(to) {
 			bonds = append(bonds, fileBond(to))
 		}
 	}
@@ -81,8 +81,10 @@ func (c *change) place() error {
 			}
 		}
 	}
+	// Nobody hears of the end of an application's task, and a request waits for that of an INSERT of VALUES.
+	shared := c.wouldShare(slices.DeleteFunc(slices.Clone(c.added), func(q *query) bool { return q.bare || q.job != 0 }))
 	for _, q := range c.added {
-		if q.bare {
+		if q.bare || shared && q.sendsValues() && bonds[q] == nil {
 			q.job = q.record.ID
 		} else if q.job == 0 {
 			q.job = c.id

@@ -60,6 +60,13 @@ type query struct {
 
 func (q *query) is(other *query) bool { return q == other }
 
+func (q *query) pipes() bool { return q.pipe != nil }
+
+// sendsValues reports whether it is an INSERT that reads no stream or table.
+func (q *query) sendsValues() bool {
+	return q.Destination != nil && !slices.ContainsFunc(q.sources, func(s *plan.Source) bool { return s.Kind != plan.UnitSource })
+}
+
 // key tells it from all that the engine has ever had.
 func (q *query) key() string { return "query://" + strconv.FormatInt(q.record.ID, 10) }
 

@@ -121,7 +121,7 @@ func (e *Engine) Do(ctx context.Context, request Request) (answer *Answer, err e
 	}
 	for _, q := range c.added {
 		// As in SQL, an INSERT of VALUES returns when it is done.
-		if once := !slices.ContainsFunc(q.sources, func(s *plan.Source) bool { return s.Kind != plan.UnitSource }); once && q.Destination != nil && !request.Check && e.stateOf(q) != Paused {
+		if q.sendsValues() && !request.Check && e.stateOf(q) != Paused {
 			err = errors.Join(err, q.hub.wait(ctx))
 		}
 	}

@@ -108,6 +108,10 @@ func onBroker(endpoint *plan.Endpoint) bool {
 	return endpoint != nil && plan.Scheme(endpoint.Address) != ""
 }
 
+func isFile(endpoint *plan.Endpoint) bool {
+	return endpoint != nil && endpoint.Address != "-" && !onBroker(endpoint)
+}
+
 // CheckState says what would become of each query's state in the session's state folder, and changes
 // nothing. It returns an error, and the report too, if some state is incompatible.
 func (s *Session) CheckState(queries ...*Query) (*Report, error) {

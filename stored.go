@@ -43,8 +43,10 @@ type stored struct {
 	Job     int64            `cbor:"job"`
 	From    map[int64]uint64 `cbor:"from"`
 	Browses bool             `cbor:"browses"`
-	Paused  bool             `cbor:"paused"`
-	Ended   bool             `cbor:"ended"`
+	// Apart says that it reads an application's topics from a place of its own.
+	Apart  bool `cbor:"apart"`
+	Paused bool `cbor:"paused"`
+	Ended  bool `cbor:"ended"`
 
 	// inlet is that of the stream or table that it declares.
 	inlet *plan.Node

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/backlog"
+	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 	"github.com/weir-cql/weir/runtime/engine"
 )
@@ -109,15 +110,20 @@ type commonDestination struct {
 func (d *commonDestination) Open(_ context.Context, shapes []contract.Shape, _ contract.Notify) (contract.Sink, error) {
 	s := &commonSink{commonDestination: d}
 	for _, shape := range shapes {
-		s.places = append(s.places, d.indexOf(shape))
+		share := d.task.shares[shape.Query]
+		if share != nil && share.sink != d.common {
+			share = nil
+		}
+		s.places, s.shares = append(s.places, d.indexOf(shape)), append(s.shares, share)
 	}
 	return s, nil
 }
 
 type commonSink struct {
 	*commonDestination
-	// places has the common sink's index of each of the task's shapes.
+	// places has the common sink's index of each of the task's shapes, and shares its share or nil.
 	places []int
+	shares []*share
 	held   backlog.Backlog[contract.Delivery]
 }
 
@@ -126,11 +132,19 @@ const cellSize = 16
 
 func (s *commonSink) Encode(parts []contract.Part) contract.Delivery {
 	placed, size := slices.Clone(parts), 0
+	var coder column.Coder
+	changes := map[*share][]byte{}
 	for i, part := range parts {
+		if share := s.shares[part.Shape]; share != nil {
+			changes[share] = coder.Append(changes[share], part.Batch)
+		}
 		placed[i].Shape, size = s.places[part.Shape], size+part.Batch.Len()*len(part.Batch.Columns)*cellSize
 	}
 	delivery := s.sink.Encode(placed)
 	return func(ctx context.Context) error {
+		for share, encoded := range changes {
+			share.waiting = append(share.waiting, encoded...)
+		}
 		if s.prompt {
 			return s.held.Add(ctx, delivery, size)
 		}
@@ -140,11 +154,7 @@ func (s *commonSink) Encode(parts []contract.Part) contract.Delivery {
 
 func (s *commonSink) Flush() func(context.Context) error {
 	if s.prompt {
-		send := s.held.Seal(s.deliver)
-		return func(context.Context) error {
-			s.task.beforeCommit = append(s.task.beforeCommit, send)
-			return nil
-		}
+		return s.sendAtCommit()
 	}
 	flusher, ok := s.sink.(contract.Flusher)
 	if !ok {
@@ -153,6 +163,26 @@ func (s *commonSink) Flush() func(context.Context) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return flusher.Flush()
+}
+
+// sendAtCommit returns what adds the changes so far to the shares, and has the task's next commit send the rows.
+func (s *commonSink) sendAtCommit() func(context.Context) error {
+	send, sealed := s.held.Seal(s.deliver), map[*share][]byte{}
+	for _, share := range s.shares {
+		if share != nil {
+			sealed[share], share.waiting = share.waiting, nil
+		}
+	}
+	return func(context.Context) error {
+		s.task.beforeCommit = append(s.task.beforeCommit, send)
+		for share, changes := range sealed {
+			if err := share.keep(changes); err != nil {
+				return err
+			}
+			s.task.beforeCommit = append(s.task.beforeCommit, share.noteShown)
+		}
+		return nil
+	}
 }
 
 func (s *commonSink) Close(context.Context) error { return nil }

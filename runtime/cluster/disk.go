@@ -61,6 +61,28 @@ func (d *memoryDisk) sizes() map[string]int64 {
 	return sizes
 }
 
+// contents lends what each file has now, which is never nil.
+func (d *memoryDisk) contents() map[string][]byte {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	contents := map[string][]byte{}
+	for name, f := range d.files {
+		if contents[name] = slices.Clip(f.data); f.data == nil {
+			contents[name] = []byte{}
+		}
+	}
+	return contents
+}
+
+// extend adds to a file, and lends all that it then has.
+func (d *memoryDisk) extend(name string, more []byte) []byte {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	f := d.files[name]
+	f.data = append(f.data, more...)
+	return slices.Clip(f.data)
+}
+
 // bytes lends a part of a file that has been written, and so will not change.
 func (d *memoryDisk) bytes(name string, from, to int64) []byte {
 	d.mutex.Lock()

@@ -49,6 +49,9 @@ type Config struct {
 	CheckpointEvery time.Duration
 	// Unreachable, if set, reports whether an error is that of a source or destination that may come back.
 	Unreachable func(error) bool
+	// Followed says that the relations without an address are shown as they stand. A task's rows of one then enter its destination
+	// when the task starts here, and leave when it moves away or fails. Otherwise the destination gets only the changes.
+	Followed bool
 	// Reset names the queries whose state may be dropped if they have changed.
 	Reset []string
 	// Inferred has the columns that were inferred for each address, which all later instances are to use.
@@ -62,7 +65,9 @@ type Instance struct {
 	commons *commons
 	slots   map[taskID]*slot
 	working sync.WaitGroup
-	fail    context.CancelCauseFunc
+	// attending ends when the instance is stopped, and fail ends its work.
+	attending context.Context
+	fail      context.CancelCauseFunc
 
 	mutex sync.Mutex
 	jobs  map[taskID]*engine.Job
@@ -220,7 +225,7 @@ func (in *Instance) sizeOf(ctx context.Context, stage *plan.Stage) (stageSize, e
 // work follows the assignments until ctx ends or a task fails for good.
 func (in *Instance) work(stopped context.Context) error {
 	ctx, fail := context.WithCancelCause(stopped)
-	in.fail = fail
+	in.attending, in.fail = stopped, fail
 	in.working.Go(func() { in.watchSizes(ctx) })
 	var last assignment
 	for ctx.Err() == nil {

@@ -91,6 +91,14 @@ type shelf struct {
 	writer     contract.LogWriter
 	// published has how much of each file is in the log.
 	published map[string]int64
+	// shares names the files that are published beside those of a checkpoint.
+	shares []string
+}
+
+// replace starts a file afresh.
+func (s *shelf) replace(name string, data []byte) {
+	s.apply(filePiece{Name: name, Data: data})
+	delete(s.published, name)
 }
 
 // takeOver reads the rest of the log, which no other owner can add to any more.
@@ -117,6 +125,10 @@ func (s *shelf) Publish(files []checkpoint.File) (err error) {
 		return s.task.commit(ctx)
 	}
 	files = slices.DeleteFunc(files, func(f checkpoint.File) bool { return f.Name == "" })
+	sizes := s.sizes()
+	for _, name := range s.shares {
+		files = slices.Insert(files, 0, checkpoint.File{Name: name, Size: sizes[name]})
+	}
 	var names []string
 	var size, start int64
 	for _, f := range files {

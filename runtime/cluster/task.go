@@ -31,6 +31,8 @@ type task struct {
 	stage *plan.Stage
 	sizes []stageSize
 	hub   contract.Task
+	// shares has its part of each relation, by the query's name.
+	shares map[string]*share
 	// beforeCommit has the output that cannot be taken back. It is sent once the transaction is all but sure to commit.
 	beforeCommit []func(context.Context) error
 }
@@ -62,7 +64,16 @@ func (in *Instance) runTask(ctx context.Context, id taskID, sizes []stageSize, s
 	}
 	in.show(id, job)
 	defer in.show(id, nil)
-	return job.Run(ctx)
+	if !in.config.Followed || len(t.shares) == 0 {
+		return job.Run(ctx)
+	}
+	if err = t.showShares(ctx); err != nil {
+		return err
+	} else if err = job.Run(ctx); err == nil {
+		// The rows of a task whose input has ended stay for as long as it is this instance's.
+		<-ctx.Done()
+	}
+	return cmp.Or(t.withdrawShares(), err)
 }
 
 func (in *Instance) show(id taskID, job *engine.Job) {
@@ -88,7 +99,7 @@ func (t *task) size(stage *plan.Stage) stageSize {
 	return t.sizes[slices.IndexFunc(t.sizes, func(s stageSize) bool { return s.Name == stage.Name })]
 }
 
-func (t *task) newJob(ctx context.Context, shelf checkpoint.Shelf) (*engine.Job, error) {
+func (t *task) newJob(ctx context.Context, shelf *shelf) (*engine.Job, error) {
 	store, err := checkpoint.OpenShelf(t.config.Application+"/"+t.id.String(), shelf)
 	if err != nil {
 		return nil, err
@@ -108,6 +119,9 @@ func (t *task) newJob(ctx context.Context, shelf checkpoint.Shelf) (*engine.Job,
 		return nil, err
 	}
 	state.Match.Apply(outputs)
+	if err := t.findShares(shelf, outputs, state.Match); err != nil {
+		return nil, err
+	}
 	config.Plan, config.State, config.Whole = planner.Finish(outputs, planner.Running{}), state, true
 	config.Destination = func(output *plan.Output, endpoint *plan.Endpoint) (contract.Destination, string, error) {
 		return t.destination(ctx, output, endpoint)
