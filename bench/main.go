@@ -39,7 +39,7 @@ type suite struct {
 }
 
 var suites = []suite{{"workloads", (*bench).workloads}, {"nexmark", (*bench).nexmark}, {"kafka", (*bench).kafka}, {"latency", (*bench).latency},
-	{"embedded", (*bench).embedded}, {"idle", (*bench).idle}, {"wide", (*bench).wide}}
+	{"embedded", (*bench).embedded}, {"idle", (*bench).idle}, {"wide", (*bench).wide}, {"interfaces", (*bench).interfaces}}
 
 func main() {
 	if broker := os.Getenv(loopVariable); broker != "" {

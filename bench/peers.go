@@ -67,13 +67,18 @@ func (b *bench) flink(statements string) cost {
 	return took
 }
 
-// broker returns the address in $WEIR_KAFKA, or else starts a broker that ends with the harness.
 func (b *bench) broker() string {
-	if need("kcat", "kcat"); os.Getenv("WEIR_KAFKA") == "" {
+	need("kcat", "kcat")
+	return b.started("kafka", "WEIR_KAFKA")
+}
+
+// started returns the address in a variable, or else starts a broker that ends with the harness.
+func (b *bench) started(name, variable string) string {
+	if os.Getenv(variable) == "" {
 		check(os.Setenv("WEIR_BROKERS_DIR", b.path("brokers")))
-		b.cleanups = append(b.cleanups, func() { output(command("../.ci/brokers", "stop", "kafka")) })
-		_, address, _ := strings.Cut(strings.TrimSpace(output(command("../.ci/brokers", "start", "kafka"))), "=")
-		check(os.Setenv("WEIR_KAFKA", address))
+		b.cleanups = append(b.cleanups, func() { output(command("../.ci/brokers", "stop", name)) })
+		_, address, _ := strings.Cut(strings.TrimSpace(output(command("../.ci/brokers", "start", name))), "=")
+		check(os.Setenv(variable, address))
 	}
-	return os.Getenv("WEIR_KAFKA")
+	return os.Getenv(variable)
 }
