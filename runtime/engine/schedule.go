@@ -43,6 +43,14 @@ func (j *Job) nextPiece(ctx context.Context, heartbeats <-chan time.Time) (*inpu
 	}
 }
 
+// heartbeats returns nil while nothing but input could give the job work.
+func (j *Job) heartbeats(ticker *time.Ticker) <-chan time.Time {
+	if j.config.Owner.Quiet && (j.keeper == nil || !j.keeper.changed) {
+		return nil
+	}
+	return ticker.C
+}
+
 // starved returns a waiting piece of the source whose turn was longest ago, unless too many rows are held.
 func (j *Job) starved(ctx context.Context, except *input) (*input, *piece) {
 	var oldest *input
