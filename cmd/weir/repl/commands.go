@@ -1,7 +1,6 @@
 package repl
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -193,14 +192,12 @@ func (r *REPL) editFile(path string) (text string, changed bool, err error) {
 	// The variable is a shell command, as Git has it. The path stays an argument.
 	editor := exec.CommandContext(r.ctx, "sh", "-c", program+` "$@"`, "sh", path)
 	editor.Stdin, editor.Stdout, editor.Stderr = r.terminal.input, r.terminal.Terminal, r.terminal.Terminal
-	var held bytes.Buffer
-	r.terminal.setDetour(&held)
+	r.terminal.hold()
 	if err = r.terminal.leaveRaw(); err == nil {
 		err = editor.Run()
 	}
-	r.terminal.setDetour(nil)
-	_, printing := held.WriteTo(r.terminal)
-	if err = errors.Join(err, printing, r.terminal.enterRaw()); err != nil {
+	r.terminal.release(r.terminal.Screen)
+	if err = errors.Join(err, r.terminal.enterRaw()); err != nil {
 		return "", false, fmt.Errorf("the editor %s: %w", program, err)
 	}
 	select {

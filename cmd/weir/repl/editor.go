@@ -69,7 +69,7 @@ func newEditor(ctx context.Context, t *terminal, keys *keyboard) (e *editor, err
 	e = &editor{terminal: t, inserts: make(chan string, 4)}
 	e.opening.Store(new(string))
 	e.readline, err = readline.NewEx(&readline.Config{
-		Stdin: io.NopCloser(&editorInput{ctx: ctx, keys: keys, inserts: e.inserts}), Stdout: t.Terminal, Stderr: t.Terminal,
+		Stdin: io.NopCloser(&editorInput{ctx: ctx, keys: keys, editor: e}), Stdout: t.Terminal, Stderr: t.Terminal,
 		HistoryLimit: historyLength + 1, DisableAutoSaveHistory: true, HistorySearchFold: true, EOFPrompt: "\n",
 		Painter: e, Listener: e, FuncFilterInputRune: e.filter, ForceUseInteractive: true,
 		FuncGetWidth: func() int { width, _ := t.size(); return width },
@@ -86,19 +86,22 @@ func newEditor(ctx context.Context, t *terminal, keys *keyboard) (e *editor, err
 
 // editorInput gives readline one key at a time, so that it never holds one that is meant for the live view.
 type editorInput struct {
-	ctx     context.Context
-	keys    *keyboard
-	inserts chan<- string
+	ctx    context.Context
+	keys   *keyboard
+	editor *editor
 }
 
 func (in *editorInput) Read(p []byte) (int, error) {
+	// Readline prints above its prompt only while it waits for a key. At other times text would land in the line.
+	in.editor.terminal.release(in.editor.readline.Stdout())
+	defer in.editor.terminal.hold()
 	for {
 		k, ok := in.keys.next(in.ctx)
 		if !ok {
 			return 0, io.EOF
 		}
 		if k.literal {
-			in.inserts <- k.text
+			in.editor.inserts <- k.text
 			k.text = string(insertRune)
 		} else if translated, ok := readlineKeys[k.text]; ok {
 			k.text = translated
@@ -121,8 +124,8 @@ func (e *editor) readLine() (string, error) {
 }
 
 func (e *editor) read() (string, error) {
-	e.terminal.setDetour(e.readline.Stdout())
-	defer e.terminal.setDetour(nil)
+	e.terminal.hold()
+	defer e.terminal.release(e.terminal.Screen)
 	line, err := e.readline.Readline()
 	if errors.Is(err, readline.ErrInterrupt) {
 		err = errInterrupted

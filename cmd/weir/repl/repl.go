@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"slices"
@@ -84,6 +85,8 @@ func Run(connect Connect, parameters Parameters, format string) (err error) {
 
 func (r *REPL) loop() error {
 	for {
+		// An address that could not be read, or not in time, is tried once more on each line.
+		maps.DeleteFunc(r.known, func(_ string, columns []weir.Column) bool { return columns == nil })
 		line, err := r.editor.readLine()
 		warned := r.warned
 		switch r.warned = false; {

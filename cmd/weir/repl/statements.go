@@ -69,12 +69,13 @@ func (r *REPL) sendBack(t *task) {
 	if t == nil || t.stopped.Load() {
 		return
 	}
+	// This comes first, since an unattended task tells of its own end.
+	if name := lang.QuoteName(t.query.Name); t.running() {
+		r.terminal.note(fmt.Sprintf(`%s runs in the background. \watch %s shows it, and DROP QUERY %s; stops it.`, name, name, name))
+	}
 	if t.attend(false); !t.running() {
 		r.tellEnd(t)
-		return
 	}
-	name := lang.QuoteName(t.query.Name)
-	r.terminal.note(fmt.Sprintf(`%s runs in the background. \watch %s shows it, and DROP QUERY %s; stops it.`, name, name, name))
 }
 
 func (r *REPL) request(script weir.Script) weir.Request {

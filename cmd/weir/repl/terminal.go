@@ -1,6 +1,7 @@
 package repl
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"sync"
@@ -19,8 +20,9 @@ type terminal struct {
 
 	mutex  sync.Mutex
 	cooked *readline.State
-	// detour takes what is printed while an editor has the screen.
-	detour io.Writer
+	// out takes what is printed: the screen, the line editor, or else held.
+	out  io.Writer
+	held bytes.Buffer
 	// prints counts the writes, so that the line editor can tell whether its lines are still the last.
 	prints int
 }
@@ -30,6 +32,7 @@ func newTerminal() *terminal {
 	if t.results = t; !display.IsTerminal(os.Stdout) {
 		t.Screen, t.results = display.NewScreen(os.Stderr), os.Stdout
 	}
+	t.out = t.Screen
 	return t
 }
 
@@ -73,20 +76,28 @@ func (t *terminal) leaveRaw() (err error) {
 	return err
 }
 
-func (t *terminal) setDetour(w io.Writer) {
+// hold keeps back what is printed, until release.
+func (t *terminal) hold() {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.detour = w
+	t.out = &t.held
+}
+
+// release prints through a writer from now on, and first what has been held.
+func (t *terminal) release(through io.Writer) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.out = through
+	// A terminal that has gone is noticed when its keys end.
+	_, _ = t.held.WriteTo(through)
 }
 
 // Write prints whole lines above the prompt or the footer. Any goroutine may call it.
 func (t *terminal) Write(text []byte) (int, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if t.prints++; t.detour != nil {
-		return t.detour.Write(text)
-	}
-	return t.Screen.Write(text)
+	t.prints++
+	return t.out.Write(text)
 }
 
 func (t *terminal) printCount() int {
