@@ -16,6 +16,8 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 // browser is a tab of headless Chromium. It records what the page requests, and the errors of its console.
@@ -35,7 +37,7 @@ func startBrowser(t testing.TB) *browser {
 	}
 	// The defaults stop background networking, and give up the sandbox only as root.
 	allocator, release := chromedp.NewExecAllocator(context.Background(), slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 1200), chromedp.StartTimeout(longWait),
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 1200), chromedp.StartTimeout(Patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 	})...)
@@ -79,7 +81,7 @@ func (b *browser) recorded() (requests, errors []string) {
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	ctx, cancel := context.WithTimeout(b.tab, longWait)
+	ctx, cancel := context.WithTimeout(b.tab, Patience)
 	defer cancel()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.Fatal(err)
@@ -88,7 +90,7 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 
 // evaluate returns an expression's value as text. A failure is text too, since a page that is loading has them.
 func (b *browser) evaluate(expression string) string {
-	ctx, cancel := context.WithTimeout(b.tab, longWait)
+	ctx, cancel := context.WithTimeout(b.tab, Patience)
 	defer cancel()
 	value, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")"))
 	if err != nil {
@@ -110,7 +112,7 @@ func shown(selector string) string {
 
 func (b *browser) holds(condition string) {
 	b.Helper()
-	until(b, func() string {
+	Until(b, func() string {
 		if got := b.evaluate(condition); got != "true" {
 			return condition + " gives " + got
 		}
@@ -131,10 +133,15 @@ func (b *browser) changes(expression string) {
 }
 
 // press waits for a button or a link with some text, and works it by keyboard, which a page that moves cannot upset.
+// One that is replaced before the key comes is found again.
 func (b *browser) press(selector, text string) {
 	b.Helper()
-	b.holds(fmt.Sprintf("(e => (e?.focus(), e === document.activeElement))(%s.find(e => e.textContent.includes(%s)))", shown(selector), literal(text)))
-	b.do(chromedp.KeyEvent(kb.Enter))
+	Eventually(b, selector+" takes the key", func() bool {
+		b.holds(fmt.Sprintf(`(e => (window.pressed = false, e?.focus(), e === document.activeElement && (e.onkeydown = () => void (pressed = true), true)))(
+			%s.find(e => e.textContent.includes(%s)))`, shown(selector), literal(text)))
+		b.do(chromedp.KeyEvent(kb.Enter))
+		return b.evaluate("window.pressed") != "false"
+	})
 }
 
 // fill replaces the text of a field, as pasting does.

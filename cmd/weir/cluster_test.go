@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/rand"
 	"flag"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 var (
@@ -70,11 +73,7 @@ func (d *deployment) write(queries map[string]string, options string) string {
 	for _, name := range slices.Sorted(maps.Keys(queries)) {
 		text += fmt.Sprintf("INSERT INTO 'kafka://${broker}/%s-${run}-%s' %s;\n", d.name, name, queries[name])
 	}
-	path := filepath.Join(d.TempDir(), "app.cql")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		d.Fatal(err)
-	}
-	return path
+	return scriptFile(d, text)
 }
 
 // produce writes more payments, 5 ms apart. One that is written twice after a broker's restart is in every run's input alike.
@@ -84,8 +83,9 @@ func (d *deployment) produce(count int) {
 		d.written++
 		messages[i].Value = fmt.Appendf(nil, `{"id":%d,"ts":%d,"card":%d,"amount":%d.25}`, d.written, 1767225600000+int64(d.written)*5, d.random.IntN(40), d.random.IntN(500))
 	}
-	until(d, func() string {
-		if err := d.writer.WriteMessages(d.Context(), messages...); err != nil {
+	Until(d, func() string {
+		// The test's context ends before its load is stopped.
+		if err := d.writer.WriteMessages(context.Background(), messages...); err != nil {
 			return err.Error()
 		}
 		return ""
@@ -138,7 +138,7 @@ func (d *deployment) results(run, query string) []string {
 func (d *deployment) progresses(query string) {
 	d.Helper()
 	before := len(d.results("shared", query))
-	until(d, func() string {
+	Until(d, func() string {
 		if len(d.results("shared", query)) <= before {
 			return "there is no new result of " + query
 		}
@@ -153,7 +153,7 @@ func (d *deployment) agrees() {
 	unbroken := startProcess(d, slices.Concat([]string{"run", d.write(d.queries, "")}, d.parameters(d.broker, "unbroken"))...)
 	// The last count is that of the last second that the lateness lets close.
 	last := time.UnixMilli(1767225600000 + int64(d.written-2)*5 - 1001).UTC().Truncate(time.Second).Format(time.RFC3339)
-	until(d, func() string {
+	Until(d, func() string {
 		if !strings.Contains(strings.Join(d.results("unbroken", "count"), ""), last) {
 			return "the unbroken process has not reached " + last
 		}
@@ -180,7 +180,7 @@ func TestInstancesJoinDieAndThaw(t *testing.T) {
 	second, third := d.start(), d.start()
 	second.says("this instance runs")
 	third.says("this instance runs")
-	until(t, func() string {
+	Until(t, func() string {
 		shown := d.cluster(0, "show")
 		if strings.Count(shown, `"role":"active","work":"read s"`) != 3 || strings.Count(shown, `"role":"standby"`) < 3 || !strings.Contains(shown, `"partitions":"2","lag":`) {
 			return "each of three instances should read a partition, and stand by for another:\n" + shown
@@ -204,7 +204,7 @@ func TestInstancesJoinDieAndThaw(t *testing.T) {
 	second.stop()
 	third.stop()
 	d.cluster(0, "remove")
-	until(t, func() string {
+	Until(t, func() string {
 		if topics := weirPrints(t, 0, "run", "-e", "SHOW TOPICS FROM 'kafka://"+d.broker+"'"); strings.Contains(topics, "weir."+d.name) {
 			return "internal topics are left:\n" + topics
 		}
@@ -232,6 +232,9 @@ func TestARollingRestartBringsInAnotherScript(t *testing.T) {
 	d := newDeployment(t, sharedKafka(t), "", kept)
 	stopLoad := d.load()
 	old := []*process{d.start(), d.start()}
+	for _, instance := range old {
+		instance.says("this instance runs")
+	}
 	d.progresses("count")
 	edited := maps.Clone(kept)
 	edited["large"], edited["pairs"] = sharedQueries["large"], sharedQueries["pairs"]
@@ -272,6 +275,9 @@ func TestChaosLosesAndRepeatsNothing(t *testing.T) {
 	for i := range links {
 		links[i] = newKafkaLink(t, broker)
 		instances[i] = d.startVia(links[i].address, d.script)
+	}
+	for _, instance := range instances {
+		instance.says("this instance runs")
 	}
 	d.progresses("count")
 	for round := range *chaosRounds {
@@ -334,7 +340,7 @@ func BenchmarkTakeover(b *testing.B) {
 }
 
 func createTopic(t testing.TB, broker, topic string, partitions int) {
-	client := &kafkago.Client{Addr: kafkago.TCP(broker), Timeout: longWait}
+	client := &kafkago.Client{Addr: kafkago.TCP(broker), Timeout: Patience}
 	created, err := client.CreateTopics(t.Context(), &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{Topic: topic, NumPartitions: partitions, ReplicationFactor: 1}}})
 	if err != nil || created.Errors[topic] != nil {
 		t.Fatal(err, created)
@@ -346,7 +352,7 @@ func TestInstancesAgreeOnInferredColumnsAndFindNewPartitions(t *testing.T) {
 	broker, topic := sharedKafka(t), freshName()
 	createTopic(t, broker, topic, 1)
 	produce := func(partition int, line string) {
-		until(t, func() string {
+		Until(t, func() string {
 			command := exec.CommandContext(t.Context(), "kcat", "-P", "-b", broker, "-t", topic, "-p", fmt.Sprint(partition))
 			if command.Stdin = strings.NewReader(line); command.Run() != nil {
 				return "kcat cannot write"
@@ -356,7 +362,7 @@ func TestInstancesAgreeOnInferredColumnsAndFindNewPartitions(t *testing.T) {
 	}
 	script := scriptFile(t, fmt.Sprintf("CREATE STREAM s FROM 'kafka://%s/%s' WITH (durable = '%[2]s'); INSERT INTO 'kafka://%[1]s/%[2]s-out' ISTREAM(SELECT SUM(v) AS total FROM s)", broker, topic))
 	reaches := func(total string) {
-		until(t, func() string {
+		Until(t, func() string {
 			if got := results(t, broker, topic+"-out"); !slices.Contains(got, `{"total":`+total+"}\n") {
 				return fmt.Sprint("the totals are ", got)
 			}
@@ -369,7 +375,7 @@ func TestInstancesAgreeOnInferredColumnsAndFindNewPartitions(t *testing.T) {
 	produce(0, `{"more":true,"v":2}`)
 	startProcess(t, "run", script).says("this instance runs")
 	first.stop()
-	client := &kafkago.Client{Addr: kafkago.TCP(broker), Timeout: longWait}
+	client := &kafkago.Client{Addr: kafkago.TCP(broker), Timeout: Patience}
 	if _, err := client.CreatePartitions(t.Context(), &kafkago.CreatePartitionsRequest{Topics: []kafkago.TopicPartitionsConfig{{Name: topic, Count: 2}}}); err != nil {
 		t.Fatal(err)
 	}
@@ -391,7 +397,7 @@ func TestQueriesOfOneTaskShareATopic(t *testing.T) {
 	for id := range 6 {
 		want = append(want, fmt.Sprintf(`{"k":0,"id":%d}`+"\n", id+1))
 	}
-	until(t, func() string {
+	Until(t, func() string {
 		if got := results(t, broker, name+"-out"); !slices.Equal(got, want) {
 			return fmt.Sprintf("the topic has %q", got)
 		}
@@ -414,6 +420,9 @@ func sitesTopic(t *testing.T) (declare func(groups, options string) string, publ
 		for _, id := range ids {
 			// With a state folder, a transaction's marker follows the message.
 			weirPrints(t, 0, "run", "--state", t.TempDir(), "-e", fmt.Sprintf("INSERT INTO '%s' (id, site) VALUES (%d, %d)", address, id, id%2))
+			Eventually(t, "the marker is written", func() bool {
+				return strings.Contains(strings.Join(results(t, sharedKafka(t), name), ""), fmt.Sprintf(`{"id":%d,`, id))
+			})
 		}
 	}
 }
@@ -426,16 +435,10 @@ func getsOnly(t *testing.T, script string, ids ...int) {
 		want = append(want, fmt.Sprintf(`{"id":%d}`+"\n", id))
 	}
 	p := startProcess(t, "run", "-e", script)
-	printed := func() string {
-		if got := slices.Sorted(slices.Values(p.results.lines())); !slices.Equal(got, want) {
-			return fmt.Sprintf("%s\nprints %q, and not %q", script, got, want)
-		}
-		return ""
-	}
-	until(t, printed)
+	p.printsOnly(want...)
 	time.Sleep(time.Second)
 	p.stop()
-	until(t, printed)
+	p.printsOnly(want...)
 }
 
 func TestEditedGroupsNeitherSkipNorRepeat(t *testing.T) {
@@ -484,12 +487,7 @@ func TestStateInAFolderIsNotLeftBehind(t *testing.T) {
 	folder, shared := t.TempDir(), declare("", "")+"; CREATE QUERY total AS SELECT SUM(id) AS n FROM s;"
 	state := filepath.Join(folder, "state")
 	local := startProcess(t, "run", "--state", state, "-e", shared+"INSERT INTO '"+filepath.Join(folder, "ids.csv")+"' SELECT id FROM s")
-	until(t, func() string {
-		if !strings.Contains(strings.Join(local.results.lines(), ""), `"n":1`) {
-			return "there is no total yet"
-		}
-		return ""
-	})
+	local.prints(`"n":1`)
 	local.stop()
 	if said := weirPrints(t, 1, "run", "--state", state, "-e", shared); !strings.Contains(said, "has the state of total") {
 		t.Errorf("a script that no longer writes a file: %s", said)

@@ -15,10 +15,12 @@ import (
 	"testing"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 func (s *served) weir(folder, input string, args ...string) *exec.Cmd {
-	ctx, stop := context.WithTimeout(s.Context(), longWait)
+	ctx, stop := context.WithTimeout(s.Context(), Patience)
 	s.Cleanup(stop)
 	command := exec.CommandContext(ctx, "weir", args...)
 	command.Dir, command.Stdin, command.Env = folder, strings.NewReader(input), append(os.Environ(), "WEIR_TOKEN="+s.token, "greeting=hello")
@@ -107,30 +109,25 @@ func TestGoldenScriptsRunRemotely(t *testing.T) {
 func TestRemoteRunsShareTheCatalog(t *testing.T) {
 	t.Parallel()
 	s := startServer(t, "")
-	mustHave(t, s.client(".", "CREATE STREAM s (n INT); CREATE QUERY total AS SELECT SUM(n) AS n FROM s"), "--\n--\nstatus 0")
-	mustHave(t, s.client(".", "", "run", "-e", "INSERT INTO s VALUES (${n})", "--param", "n=7"), "--\n--\nstatus 0")
+	WantText(t, s.client(".", "CREATE STREAM s (n INT); CREATE QUERY total AS SELECT SUM(n) AS n FROM s"), "--\n--\nstatus 0")
+	WantText(t, s.client(".", "", "run", "-e", "INSERT INTO s VALUES (${n})", "--param", "n=7"), "--\n--\nstatus 0")
 	s.holds("total", `"n":7`)
-	mustHave(t, s.client(".", "", "run", "--keep", "-e", "CREATE TABLE t (n INT); INSERT INTO t VALUES (1); SELECT * FROM t"), `"n":1}`)
-	mustHave(t, s.client(".", "", "run", "-e", "SELECT * FROM t"), `"n":1}`)
-	mustHave(t, s.client(".", "", "run", "-e", "SELECT 1", "--state", "x"), "status 2")
+	WantText(t, s.client(".", "", "run", "--keep", "-e", "CREATE TABLE t (n INT); INSERT INTO t VALUES (1); SELECT * FROM t"), `"n":1}`)
+	WantText(t, s.client(".", "", "run", "-e", "SELECT * FROM t"), `"n":1}`)
+	WantText(t, s.client(".", "", "run", "-e", "SELECT 1", "--state", "x"), "status 2")
 
 	wrong := *s
 	wrong.token = "wrong"
-	mustHave(t, wrong.client(".", "SELECT 1"), "refuses the token in WEIR_TOKEN", "status 1")
+	WantText(t, wrong.client(".", "SELECT 1"), "refuses the token in WEIR_TOKEN", "status 1")
 	wrong.token = ""
-	mustHave(t, wrong.client(".", "SELECT 1"), "set WEIR_TOKEN", "status 1")
+	WantText(t, wrong.client(".", "SELECT 1"), "set WEIR_TOKEN", "status 1")
 
-	ended := make(chan string)
+	ended := make(chan string, 1)
 	go func() { ended <- s.client(".", "SELECT * FROM s") }()
-	until(t, func() string {
-		if strings.Count(s.queries(), "running") < 2 {
-			return "the query has not started"
-		}
-		return ""
-	})
+	Eventually(t, "the query has started", func() bool { return strings.Count(s.queries(), "running") == 2 })
 	s.kill()
-	mustHave(t, <-ended, "has gone away", "status 1")
-	mustHave(t, s.client(".", "SELECT 1"), "nothing listens there", "status 1")
+	WantText(t, <-ended, "has gone away", "status 1")
+	WantText(t, s.client(".", "SELECT 1"), "nothing listens there", "status 1")
 }
 
 func TestRemoteREPL(t *testing.T) {
@@ -153,16 +150,9 @@ func TestRemoteREPL(t *testing.T) {
 	term.press(ctrlC)
 	term.expectPrompt()
 	term.enter(`\save saved.cql`)
-	until(t, func() string {
-		if text, _ := os.ReadFile(filepath.Join(folder, "saved.cql")); !strings.Contains(string(text), "CREATE QUERY totals") {
-			return "saved.cql has " + string(text)
-		}
-		return ""
-	})
-	term.expectPrompt()
+	term.expect(`^Wrote 2 statements.*\nweir>\z`)
+	WantText(t, term.readFile("saved.cql"), "CREATE QUERY totals")
 	term.press(ctrlD)
-	if err := term.program.Wait(); err != nil {
-		t.Error(err)
-	}
+	term.expectExit()
 	s.holds("totals", `"k":"apples","n":70`)
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 )
 
@@ -28,11 +28,11 @@ type consoleSite struct {
 	server         *process
 	hook           *httptest.Server
 	mended         atomic.Bool
-	delivered      transcript
+	delivered      Transcript
 }
 
 func openConsole(t *testing.T) *consoleSite {
-	c := &consoleSite{browser: startBrowser(t), state: t.TempDir()}
+	c := &consoleSite{browser: startBrowser(t), address: "127.0.0.1:0", state: t.TempDir()}
 	c.hook = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !c.mended.Load() {
 			http.Error(w, markup, http.StatusBadGateway)
@@ -41,14 +41,6 @@ func openConsole(t *testing.T) *consoleSite {
 		}
 	}))
 	t.Cleanup(c.hook.Close)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	c.address = listener.Addr().String()
-	if err := listener.Close(); err != nil {
-		t.Fatal(err)
-	}
 	t.Setenv("WEIR_TOKEN", consoleToken)
 	c.serve()
 	c.do(chromedp.Navigate(c.origin()))
@@ -58,9 +50,10 @@ func openConsole(t *testing.T) *consoleSite {
 
 func (c *consoleSite) origin() string { return "http://" + c.address }
 
+// serve takes any free port, and after that the same one.
 func (c *consoleSite) serve() {
 	c.server = startProcess(c.TB, "serve", "--listen", c.address, "--state", c.state, "--allow-host", c.hook.Listener.Addr().String())
-	c.server.says(c.address)
+	c.address = strings.TrimPrefix(c.server.listensAt(), "http://")
 }
 
 func (c *consoleSite) signIn() {
@@ -204,7 +197,7 @@ func (c *consoleSite) settlesFaults() {
 	c.shows("tr:first-child code", "third")
 	c.press("button", "Retry all")
 	c.shows(".empty h2", "No faults")
-	until(c, func() string {
+	Until(c, func() string {
 		if got := strings.ReplaceAll(c.delivered.String(), "\n", ""); got != `{"note":"second"}{"note":"third"}` {
 			return "the webhook got " + got
 		}

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 // stateFolder runs scripts one after another on one state.
@@ -26,13 +28,7 @@ type stateFolder struct {
 
 func newStateFolder(t testing.TB) stateFolder { return stateFolder{t, t.TempDir()} }
 
-func (f stateFolder) write(name, text string) string {
-	path := filepath.Join(f.path, name)
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		f.Fatal(err)
-	}
-	return path
-}
+func (f stateFolder) write(name, text string) string { return putFile(f, f.path, name, text) }
 
 func (f stateFolder) command(script string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(f.Context(), 2*time.Minute)
@@ -84,11 +80,11 @@ func TestAWebhooksFaultsOutliveAKill(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Deliveries are in order, so both faults are stored before the last row is sent.
-	for deadline, arrived := time.Now().Add(time.Minute), false; !arrived && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	Eventually(t, "the last row has come", func() bool {
 		mutex.Lock()
-		arrived = len(accepted) > 0
-		mutex.Unlock()
-	}
+		defer mutex.Unlock()
+		return len(accepted) > 0
+	})
 	if err := live.Process.Kill(); err != nil || live.Wait() == nil {
 		t.Fatalf("weir was not killed: %v", err)
 	}
@@ -129,7 +125,7 @@ func TestKillsThroughTheEmbeddedBrokerBetweenScripts(t *testing.T) {
 func TestKillsThroughTheEmbeddedBrokerInOneJob(t *testing.T) {
 	f := newStateFolder(t)
 	f.numbers(10)
-	if ended, _ := runUntil(t, 20*time.Second, "--state", filepath.Join(f.path, "state"), f.write("app.cql", publishNumbers+readNumbers)); !ended {
+	if ended, _ := runUntil(t, Patience, "--state", filepath.Join(f.path, "state"), f.write("app.cql", publishNumbers+readNumbers)); !ended {
 		t.Fatal("a job that reads what it publishes does not end")
 	}
 	killThroughBroker(t, publishNumbers+readNumbers)

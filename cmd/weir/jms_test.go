@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 func TestJavaPaymentsAreCounted(t *testing.T) {
@@ -23,7 +24,7 @@ func TestJavaPaymentsAreCounted(t *testing.T) {
 		for i, with := range []string{"", `, selector = "site = 'rw'"`} {
 			out, with := b.Queue(), fmt.Sprintf("WITH (durable = 'app%d'%s", i, with)
 			stream := fmt.Sprintf("CREATE STREAM payments (dateTime TIMESTAMP, amount DOUBLE) FROM '%s' TIMESTAMP BY dateTime %s", topic, with)
-			runUntil(t, amqptest.Patience, "-e", stream+", stop = 'latest'); SELECT * FROM payments")
+			runUntil(t, Patience, "-e", stream+", stop = 'latest'); SELECT * FROM payments")
 			command := exec.CommandContext(t.Context(), "weir", "run", "-e", stream+"); INSERT INTO '"+out+
 				"' SELECT COUNT(*) AS n FROM payments [TUMBLE 1 SECOND]")
 			command.Stderr = os.Stderr
@@ -63,7 +64,7 @@ func TestKillsLoseNoJMSMessage(t *testing.T) {
 			out := filepath.Join(folder, "out.jsonl")
 			script := fmt.Sprintf(`CREATE STREAM s (id BIGINT) FROM '%s' WITH (durable = 'app');
 				INSERT INTO '%s' SELECT id FROM s; INSERT INTO '%s' SELECT id FROM s`, address, out, relayed)
-			runUntil(t, amqptest.Patience, "-e", "CREATE STREAM s (id BIGINT) FROM '"+address+"' WITH (durable = 'app', stop = 'latest'); SELECT * FROM s")
+			runUntil(t, Patience, "-e", "CREATE STREAM s (id BIGINT) FROM '"+address+"' WITH (durable = 'app', stop = 'latest'); SELECT * FROM s")
 			wait := b.StartSending(t, address, 600, messages...)
 			var got []byte
 			lives := 0
@@ -77,19 +78,19 @@ func TestKillsLoseNoJMSMessage(t *testing.T) {
 			wait()
 			// A last life may have written rows that it never committed.
 			var relay []string
-			for start := time.Now(); ; {
-				runUntil(t, 2*time.Second, "--state", filepath.Join(folder, "state"), "--checkpoint-every", "100ms", "-e", script)
+			for start, life := time.Now(), 2*time.Second; ; life += life / 2 {
+				runUntil(t, life, "--state", filepath.Join(folder, "state"), "--checkpoint-every", "100ms", "-e", script)
 				copies, err := exec.CommandContext(t.Context(), "weir", "run", "-e",
 					"CREATE STREAM r (id BIGINT) FROM '"+relayed+"' WITH (stop = 'latest'); SELECT * FROM r").Output()
+				got, _ = os.ReadFile(out)
 				if messages := slices.Collect(strings.Lines(string(copies))); err != nil {
 					t.Fatal(err)
-				} else if relay = append(relay, messages...); containsAll(relay, want) {
+				} else if relay = append(relay, messages...); containsAll(relay, want) && bytes.Count(got, []byte("\n")) >= count {
 					break
-				} else if time.Since(start) > amqptest.Patience {
+				} else if time.Since(start) > Patience {
 					t.Fatalf("%s has %d of %d messages", relayed, len(relay), count)
 				}
 			}
-			got, _ = os.ReadFile(out)
 			if rows := slices.Collect(strings.Lines(string(got))); len(rows) != count || !containsAll(rows, want) {
 				t.Errorf("%s: after %d kills the file has %d rows, want each of %d once", address, lives, len(rows), count)
 			}

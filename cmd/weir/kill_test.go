@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 var (
@@ -49,21 +51,18 @@ func killedScript(t *testing.T, folder, from, with string, address func(name str
 	for _, name := range slices.Sorted(maps.Keys(killedQueries)) {
 		text += "INSERT INTO " + address(name) + " " + killedQueries[name] + ";\n"
 	}
-	path := filepath.Join(folder, "app.cql")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	return putFile(t, folder, "app.cql", text)
 }
 
-// outage is set while a broker restarts.
-var outage atomic.Bool
+// outages counts the beginnings and the ends of a broker's restarts, and so is odd during one.
+var outages atomic.Int64
 
 // runUntil runs weir, and kills it after a while. It reports whether weir got to its end first, or was killed.
 func runUntil(t *testing.T, life time.Duration, args ...string) (ended, killed bool) {
 	command := exec.CommandContext(t.Context(), "weir", append([]string{"run"}, args...)...)
 	var messages bytes.Buffer
 	command.Stderr = &messages
+	before := outages.Load()
 	if err := command.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +71,7 @@ func runUntil(t *testing.T, life time.Duration, args ...string) (ended, killed b
 	err := command.Wait()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Sys().(syscall.WaitStatus).Signaled() {
 		return false, true
-	} else if ok && exit.ExitCode() == 1 && outage.Load() {
+	} else if ok && exit.ExitCode() == 1 && (before%2 == 1 || outages.Load() != before) {
 		// A run that starts while its broker is down says so and ends, and its supervisor starts it again.
 		t.Log(messages.String())
 		time.Sleep(time.Second)
@@ -93,7 +92,7 @@ func killRepeatedly(t *testing.T, script string, whole *time.Duration, random *r
 		if ended {
 			// The machine may be quicker now than when the whole run was timed.
 			if count < 2 {
-				*whole /= 2
+				*whole = max(*whole/2, time.Millisecond)
 			}
 			return count
 		} else if killed {
@@ -155,9 +154,7 @@ func committed(t *testing.T, broker, topic string) []string {
 
 // ownBroker starts a broker that the test may restart, and returns its address and what restarts it.
 func ownBroker(t *testing.T) (address string, restart func()) {
-	if os.Getenv("WEIR_KAFKA") == "" {
-		t.Skip("WEIR_KAFKA is not set")
-	}
+	sharedKafka(t)
 	folder := t.TempDir()
 	brokers := func(action string) string {
 		command := exec.Command("../../.ci/brokers", action, "kafka")
@@ -200,26 +197,30 @@ func TestKillsFromKafkaToKafka(t *testing.T) {
 		if round%4 == 1 {
 			restarts++
 			wait := time.Duration(random.Int64N(int64(whole)))
-			outage.Store(true)
+			outages.Add(1)
 			t.Cleanup(restarting.Wait)
 			restarting.Go(func() {
 				time.Sleep(wait)
 				restart()
 				time.Sleep(3 * time.Second)
-				outage.Store(false)
+				outages.Add(1)
 			})
 		}
 		count += killRepeatedly(t, script(run, []string{"", "LATENESS 1 SECOND"}[(round+round/4)%2]), &whole, random)
 		restarting.Wait()
 		for _, name := range []string{"totals", "pairs", "falls", "dead"} {
-			want, got := committed(t, broker, "unbroken-"+name), committed(t, broker, run+"-"+name)
-			if name == "dead" {
-				// Bad rows of different partitions come in no fixed order.
-				want, got = withoutPartitions(want), withoutPartitions(got)
-			}
-			if !slices.Equal(got, want) || len(want) < 10 {
-				t.Fatalf("round %d: %s has %d records, and after an unbroken run %d others", round, name, len(got), len(want))
-			}
+			// The broker writes a transaction's markers after it has answered the commit.
+			Until(t, func() string {
+				want, got := committed(t, broker, "unbroken-"+name), committed(t, broker, run+"-"+name)
+				if name == "dead" {
+					// Bad rows of different partitions come in no fixed order.
+					want, got = withoutPartitions(want), withoutPartitions(got)
+				}
+				if !slices.Equal(got, want) || len(want) < 10 {
+					return fmt.Sprintf("round %d: %s has %d records, and after an unbroken run %d others", round, name, len(got), len(want))
+				}
+				return ""
+			})
 		}
 	}
 	t.Logf("%d kills, %d broker restarts", count, restarts)

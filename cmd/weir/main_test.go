@@ -6,9 +6,10 @@ import (
 	"os/exec"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 // TestMain puts this binary on the PATH as weir.
@@ -36,10 +37,10 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 // waitFor waits until a file has something in it.
 func waitFor(ts *testscript.TestScript, _ bool, args []string) {
-	for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(10 * time.Millisecond) {
-		if info, err := os.Stat(ts.MkAbs(args[0])); err == nil && info.Size() > 0 {
-			return
-		}
+	if !Within(Patience, func() bool {
+		info, err := os.Stat(ts.MkAbs(args[0]))
+		return err == nil && info.Size() > 0
+	}) {
+		ts.Fatalf("%s stays empty", args[0])
 	}
-	ts.Fatalf("%s stays empty", args[0])
 }

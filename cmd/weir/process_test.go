@@ -3,60 +3,28 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
-
-// longWait is how long a test waits for what must happen, on a machine that may be busy.
-const longWait = 90 * time.Second
-
-// until waits for a condition, which returns what is still amiss, or "".
-func until(t testing.TB, amiss func() string) {
-	t.Helper()
-	for deadline := time.Now().Add(longWait); ; time.Sleep(50 * time.Millisecond) {
-		if problem := amiss(); problem == "" {
-			return
-		} else if time.Now().After(deadline) || t.Failed() {
-			t.Fatal(problem)
-		}
-	}
-}
-
-// transcript is what a process has written so far.
-type transcript struct {
-	mutex sync.Mutex
-	text  bytes.Buffer
-}
-
-func (s *transcript) Write(p []byte) (int, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.text.Write(p)
-}
-
-func (s *transcript) String() string {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.text.String()
-}
-
-func (s *transcript) lines() []string { return slices.Collect(strings.Lines(s.String())) }
 
 // process is a weir that runs until it is told otherwise.
 type process struct {
 	testing.TB
 	command           *exec.Cmd
-	results, messages transcript
+	results, messages Transcript
 	done              chan struct{}
 	// mayEnd is set once the test has asked for its end, or waits for it.
 	mayEnd atomic.Bool
@@ -104,7 +72,7 @@ func (p *process) exits(status int) {
 	p.mayEnd.Store(true)
 	select {
 	case <-p.done:
-	case <-time.After(longWait):
+	case <-time.After(Patience):
 		p.Fatal("weir does not end")
 	}
 	if got := p.command.ProcessState.ExitCode(); got != status {
@@ -114,13 +82,43 @@ func (p *process) exits(status int) {
 
 func (p *process) says(text string) {
 	p.Helper()
-	until(p, func() string {
-		if !strings.Contains(p.messages.String(), text) {
-			return "weir has not said " + strconv.Quote(text)
+	Eventually(p, "weir has said "+strconv.Quote(text), func() bool { return p.messages.Count(text) > 0 })
+}
+
+// listensAt waits until a server has started, and returns its URL.
+func (p *process) listensAt() string {
+	p.Helper()
+	p.says("listening")
+	return regexp.MustCompile(`https?://127\.0\.0\.1:\d+`).FindString(p.messages.String())
+}
+
+// prints waits until the results have some text.
+func (p *process) prints(text string) {
+	p.Helper()
+	Eventually(p, "weir has printed "+text, func() bool { return p.results.Count(text) > 0 })
+}
+
+// printsOnly waits until the results are some lines, in any order.
+func (p *process) printsOnly(lines ...string) {
+	p.Helper()
+	Until(p, func() string {
+		if got := slices.Sorted(slices.Values(p.results.Lines())); !slices.Equal(got, slices.Sorted(slices.Values(lines))) {
+			return fmt.Sprintf("%q prints %q, and not %q", p.command.Args, got, lines)
 		}
 		return ""
 	})
 }
+
+// putFile returns the file's path.
+func putFile(t testing.TB, folder, name, text string) string {
+	t.Helper()
+	path := filepath.Join(folder, name)
+	Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	Check(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func scriptFile(t testing.TB, text string) string { return putFile(t, t.TempDir(), "app.cql", text) }
 
 // weirPrints runs a command that ends by itself with a status, and returns all that it has written.
 func weirPrints(t testing.TB, status int, args ...string) string {

@@ -3,15 +3,19 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 const (
@@ -105,11 +109,18 @@ func TestCompletion(t *testing.T) {
 		"SELECT 1 FROM 'orders.csv' WHERE cust": "SELECT 1 FROM 'orders.csv' WHERE customerName",
 		"SELECT 1 FROM 'orders.csv' WHERE `un":  "SELECT 1 FROM 'orders.csv' WHERE `unit price`",
 	} {
-		term.press(typed + "\t")
-		term.expect(`^weir> ` + regexp.QuoteMeta(completed) + `\z`)
+		term.completes(typed, completed)
 		term.press(ctrlC)
-		term.expectPrompt()
 	}
+	// An address that could not be read is tried again on a later line.
+	term.clear()
+	term.press("SELECT 1 FROM 'later.csv' WHERE coale\t")
+	term.expect(`coalesce\z`)
+	term.press(ctrlC)
+	term.writeFile("later.csv", "warehouse\n1\n")
+	term.completes("SELECT 1 FROM 'later.csv' WHERE wareh", "SELECT 1 FROM 'later.csv' WHERE warehouse")
+	term.press(ctrlC)
+	term.clear()
 	term.press("SHOW T\t")
 	term.expect(`^TABLES +TOPICS\nweir> SHOW T\z`)
 }
@@ -120,8 +131,8 @@ func TestColour(t *testing.T) {
 	for _, env := range []string{"NO_COLOR=", "NO_COLOR=1"} {
 		term := startREPL(t, env)
 		term.do("SELECT nothing;", "input:1:8")
-		if coloured.MatchString(term.output()) != (env == "NO_COLOR=") {
-			t.Errorf("with %s the output is %q", env, term.output())
+		if coloured.MatchString(term.sent.String()) != (env == "NO_COLOR=") {
+			t.Errorf("with %s the output is %q", env, term.sent.String())
 		}
 	}
 }
@@ -133,13 +144,13 @@ func TestStreamScrollsPausesAndStops(t *testing.T) {
 	term.expect(`^Visa +[\d.]+\n(?s:.*)^\d+ in · \d+ out · \d+/s · 0 bad · time \S+ · lag `)
 	term.press("p")
 	term.expect(`paused`)
-	rows := func() string {
-		before, _, _ := strings.Cut(term.text(), " in · ")
-		return before[:strings.LastIndex(before, "\n")]
-	}
+	rows := func() []string { return regexp.MustCompile(`(?m)^\w+ +[\d.]+$`).FindAllString(term.text(), -1) }
 	frozen := rows()
-	if time.Sleep(400 * time.Millisecond); rows() != frozen {
-		t.Error("the paused view has moved")
+	for range 4 {
+		term.expectChange(`^(\S+) in · `)
+	}
+	if !slices.Equal(rows(), frozen) || frozen == nil {
+		t.Errorf("the paused view had %q, and now has %q", frozen, rows())
 	}
 	term.press("p")
 	term.expect(`p pause`)
@@ -155,14 +166,7 @@ func TestRelationUpdatesInPlace(t *testing.T) {
 	term := startREPL(t)
 	term.clear()
 	term.enter("SELECT site, COUNT(*) AS n FROM 'demo://payments' GROUP BY site ORDER BY site DESC;")
-	// The counts are never waited for by value, since a frame may skip any.
-	const table = `;\nsite +n\n-+ +-+\nrw +(\d+)\npa +\d+\n.* in · `
-	first := term.expect(table)[1]
-	for deadline := time.Now().Add(patience); term.expect(table)[1] == first; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("the count stays at %s", first)
-		}
-	}
+	term.expectChange(`;\nsite +n\n-+ +-+\nrw +(\d+)\npa +\d+\n.* in · `)
 	term.press("c")
 	term.expect(`;\nn\nrw +\d+ +█+\npa +\d+ +█+\n`)
 	term.press("c")
@@ -191,7 +195,10 @@ func TestTablesAndErrorsAnswerAtOnce(t *testing.T) {
 	term := startREPL(t)
 	term.writeFile("n.jsonl", "{\"n\":1}\n\x1b[2Jboom\n")
 	term.do("CREATE TABLE t (n INT PRIMARY KEY, v VARCHAR); INSERT INTO t VALUES (1, 'old'), (1, 'one');", "CREATE")
-	term.do("SELECT v FROM 'n.jsonl' AS s JOIN t ON s.n = t.n;", `^  \\x1b\[2Jboom\n(?s:.*)^one\n\(1 row\)\n1 bad row`)
+	term.do("SELECT v FROM 'n.jsonl' AS s JOIN t ON s.n = t.n;", `^\(1 row\)\n1 bad row`)
+	// A bad row is shown when it comes, which may be before or after a result.
+	term.expect(`^  \\x1b\[2Jboom$`)
+	term.expect(`^one$`)
 	term.do("SELECT position FROM errors;", `^n.jsonl:2$`)
 }
 
@@ -215,12 +222,28 @@ func TestBackgroundQueries(t *testing.T) {
 	term.do("DROP QUERY total; DROP QUERY q1; SHOW QUERIES;", `no rows`)
 	term.do(`\watch total`, "there is no query `total`")
 
-	// News comes above the prompt, and keeps what is being typed.
-	term.enter("CREATE QUERY few AS SELECT site FROM 'demo://payments' LIMIT 250;")
+}
+
+func TestNewsComesAboveThePrompt(t *testing.T) {
+	t.Parallel()
+	term := startREPL(t)
+	term.writeFile("n.jsonl", `{"n":1}`+"\n")
+	term.do("CREATE QUERY two AS SELECT n FROM 'n.jsonl' WITH (follow = true) LIMIT 2;", `two runs in the background`)
 	term.press("SELECT half")
-	term.expect(`^few has ended.*\nweir> SELECT half\z`)
+	term.expect(`^weir> SELECT half\z`)
+	file := Must(os.OpenFile(filepath.Join(term.folder, "n.jsonl"), os.O_APPEND|os.O_WRONLY, 0))
+	Must(file.WriteString(`{"n":2}` + "\n"))
+	Check(t, file.Close())
+	term.expect(`^two has ended.*\nweir> SELECT half\z`)
 	term.press(ctrlC)
-	term.do(`\watch few`, `^\(250 rows\)`)
+	term.do(`\watch two`, `^\(2 rows\)`)
+
+	// These end just as the prompt is drawn.
+	for i := range 60 {
+		term.clear()
+		term.enter(fmt.Sprintf("CREATE QUERY few%d AS SELECT site FROM 'demo://payments' LIMIT %d;", i, 1+i))
+		term.expect(`;\n(few\d+ runs in the background.*\n)?few\d+ has ended.*\nweir>\z`)
+	}
 }
 
 func TestChart(t *testing.T) {
@@ -350,16 +373,10 @@ func TestPlainTerminal(t *testing.T) {
 
 func TestExploringKafka(t *testing.T) {
 	t.Parallel()
-	if os.Getenv("WEIR_KAFKA") == "" {
-		t.Skip("WEIR_KAFKA is not set")
-	}
-	topic := "kafka://" + os.Getenv("WEIR_KAFKA") + "/repl-" + strconv.FormatInt(time.Now().UnixNano(), 36) + "-payments"
+	topic := "kafka://" + sharedKafka(t) + "/" + freshName() + "-payments"
 	term := startREPL(t)
 	term.do("INSERT INTO '"+topic+"' SELECT * FROM 'demo://payments' WITH (rows = 250);", `^Wrote 250 rows`)
-	term.press("CREATE STREAM p FROM '" + strings.TrimSuffix(topic, "payments"))
-	term.expect(`-\z`)
-	term.press("\t")
-	term.expect(`'\z`)
+	term.completes("CREATE STREAM p FROM '"+strings.TrimSuffix(topic, "payments"), "CREATE STREAM p FROM '"+topic+"'")
 	term.enter(" TIMESTAMP BY dateTime;")
 	term.clear()
 	term.enter(`\record tps SELECT COUNT(*) AS n FROM p [TUMBLE 1 SECOND]`)
@@ -386,11 +403,7 @@ func TestResizing(t *testing.T) {
 	}
 	expect := func(pattern string) {
 		t.Helper()
-		for deadline := time.Now().Add(patience); !regexp.MustCompile(pattern).MatchString(tmux("capture-pane", "-p")); time.Sleep(20 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("the screen does not match %s:\n%s", pattern, tmux("capture-pane", "-p"))
-			}
-		}
+		expectScreen(t, pattern, func() string { return tmux("capture-pane", "-p") })
 	}
 	tmux("new-session", "-d", "-x", "100", "-y", "30", "weir")
 	defer tmux("kill-server")

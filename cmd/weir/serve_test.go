@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/cmd/weir/server/wire"
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 // served is weir serve on a free port, with a token that it has made.
@@ -33,9 +34,8 @@ type served struct {
 func startServer(t testing.TB, token string, args ...string) *served {
 	t.Helper()
 	s := &served{process: startProcess(t, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...), token: token}
-	s.says("listening")
+	s.url = s.listensAt()
 	said := s.messages.String()
-	s.url = regexp.MustCompile(`https?://127\.0\.0\.1:\d+`).FindString(said)
 	if shown := regexp.MustCompile(`WEIR_TOKEN=(\w+)`).FindStringSubmatch(said); (shown == nil) == (token == "") {
 		t.Fatalf("the token is shown at the wrong start:\n%s", said)
 	} else if shown != nil {
@@ -92,10 +92,12 @@ func (s *served) queries() string {
 // holds waits until a follower of a query starts with a row.
 func (s *served) holds(query, row string) {
 	s.Helper()
-	until(s, func() string {
+	listening := 200 * time.Millisecond
+	Until(s, func() string {
+		defer func() { listening += listening / 4 }()
 		request, _ := http.NewRequestWithContext(s.Context(), http.MethodGet, s.url+"/v1/queries/"+query+"/follow", nil)
 		request.Header.Set("Authorization", "Bearer "+s.token)
-		response, err := (&http.Client{Timeout: 200 * time.Millisecond}).Do(request)
+		response, err := (&http.Client{Timeout: listening}).Do(request)
 		if err != nil {
 			return err.Error()
 		}
@@ -106,26 +108,6 @@ func (s *served) holds(query, row string) {
 		}
 		return ""
 	})
-}
-
-func putFile(t testing.TB, folder, name, text string) string {
-	t.Helper()
-	path := filepath.Join(folder, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	} else if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-func mustHave(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in\n%s", part, text)
-		}
-	}
 }
 
 func TestServerKeepsWhatItHasAcknowledged(t *testing.T) {
@@ -161,7 +143,7 @@ func TestServerKeepsWhatItHasAcknowledged(t *testing.T) {
 		s.kill()
 		others.Wait()
 		s = startServer(t, s.token, args...)
-		mustHave(t, s.submit(fmt.Sprintf("SELECT n FROM t%d", round)), fmt.Sprintf(`"n":%d}`, round))
+		WantText(t, s.submit(fmt.Sprintf("SELECT n FROM t%d", round)), fmt.Sprintf(`"n":%d}`, round))
 	}
 	for _, query := range []string{"events", "messages"} {
 		s.holds(query, fmt.Sprintf(`"once":true,"n":%d`, acknowledged))
@@ -212,9 +194,9 @@ func TestStartUpScriptMayBeEdited(t *testing.T) {
 	failing := func(script string) string {
 		return weirPrints(t, 2, append([]string{"serve", "--listen", "127.0.0.1:0"}, args(script)...)...)
 	}
-	mustHave(t, failing(base+"SELECT nothing"), "app.cql:2:")
+	WantText(t, failing(base+"SELECT nothing"), "app.cql:2:")
 	wider := strings.NewReplacer("(n INT)", "(n INT, m INT)", "INTO s VALUES", "INTO s (n) VALUES").Replace(edited)
-	mustHave(t, failing(wider), "changes `s`, which `remote` reads")
+	WantText(t, failing(wider), "changes `s`, which `remote` reads")
 	restart(edited, "total:running remote:running most:running")
 	s.holds("total", `"n":100`)
 	s.submit("DROP QUERY remote")
@@ -225,9 +207,9 @@ func TestStartUpScriptMayBeEdited(t *testing.T) {
 
 func TestServerIsSafeByDefault(t *testing.T) {
 	t.Parallel()
-	mustHave(t, strings.Join(strings.Fields(weirPrints(t, 0, "serve", "--help")), " "), "127.0.0.1:7070")
+	WantText(t, strings.Join(strings.Fields(weirPrints(t, 0, "serve", "--help")), " "), "127.0.0.1:7070")
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		mustHave(t, weirPrints(t, 2, "serve", "--listen", address), "--tls-cert", "--insecure")
+		WantText(t, weirPrints(t, 2, "serve", "--listen", address), "--tls-cert", "--insecure")
 	}
 	weirPrints(t, 2, "serve", "--tls-cert", "alone.pem")
 	if address, config, err := (&serveCommand{Listen: ":0", Insecure: true, MaxQueries: 1}).configure(); err != nil || !config.Public {
@@ -240,11 +222,11 @@ func TestServerIsSafeByDefault(t *testing.T) {
 	s.says(s.url + "/#token=" + s.token)
 	for script, reason := range map[string]string{"SELECT '${PATH}'": "has no value", "SELECT '${own}'": "has no value", "SELECT * FROM '" + data + "'": "403"} {
 		_, err := s.try(http.MethodPost, "/v1/statements", script)
-		mustHave(t, fmt.Sprint(err), reason)
+		WantText(t, fmt.Sprint(err), reason)
 	}
-	mustHave(t, weirPrints(t, 1, "serve", "--listen", strings.TrimPrefix(s.url, "http://")), "address already in use")
+	WantText(t, weirPrints(t, 1, "serve", "--listen", strings.TrimPrefix(s.url, "http://")), "address already in use")
 	s.stop()
-	for _, line := range s.messages.lines() {
+	for _, line := range s.messages.Lines() {
 		if strings.HasPrefix(line, "{") && strings.Contains(line, s.token) {
 			t.Errorf("the log has the token: %s", line)
 		}
@@ -266,8 +248,8 @@ func TestServerSpeaksTLS(t *testing.T) {
 	}
 	certificate := asPEM("CERTIFICATE", pair.Certificate[0])
 	s := startServer(t, "", "--tls-cert", certificate, "--tls-key", asPEM("PRIVATE KEY", key))
-	mustHave(t, s.client(".", "", "run", "--ca-file", certificate, "-e", "SELECT 1 AS n"), `{"n":1}`, "status 0")
-	mustHave(t, s.client(".", "", "run", "-e", "SELECT 1"), "cannot trust", "--ca-file", "status 1")
+	WantText(t, s.client(".", "", "run", "--ca-file", certificate, "-e", "SELECT 1 AS n"), `{"n":1}`, "status 0")
+	WantText(t, s.client(".", "", "run", "-e", "SELECT 1"), "cannot trust", "--ca-file", "status 1")
 	s.url = strings.Replace(s.url, "https", "http", 1)
-	mustHave(t, s.client(".", "", "run", "-e", "SELECT 1"), "its scheme", "status 1")
+	WantText(t, s.client(".", "", "run", "-e", "SELECT 1"), "its scheme", "status 1")
 }

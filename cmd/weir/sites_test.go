@@ -1,39 +1,23 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
-func scriptFile(t testing.TB, text string) string {
-	path := filepath.Join(t.TempDir(), "app.cql")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-// subscribed waits until a script's subscriptions have so many readers.
-func subscribed(t testing.TB, declarations string, readers int) {
+// subscribed waits until so many of a script's subscriptions have a reader.
+func subscribed(t testing.TB, declarations string, count int) {
 	t.Helper()
-	until(t, func() string {
-		shown, active := weirPrints(t, 0, "run", "-e", declarations+"SHOW SUBSCRIPTIONS"), 0
-		for line := range strings.Lines(shown) {
-			var subscription struct{ Active int }
-			if json.Unmarshal([]byte(line), &subscription) == nil {
-				active += subscription.Active
-			}
-		}
-		if active < readers {
-			return fmt.Sprintf("there should be %d readers:\n%s", readers, shown)
+	Until(t, func() string {
+		if shown := weirPrints(t, 0, "run", "-e", declarations+"SHOW SUBSCRIPTIONS"); len(regexp.MustCompile(`"active":[1-9]`).FindAllString(shown, -1)) < count {
+			return fmt.Sprintf("%d subscriptions should have a reader:\n%s", count, shown)
 		}
 		return ""
 	})
@@ -74,7 +58,7 @@ func TestTwoSitesEachWithABackup(t *testing.T) {
 		send(30)
 		pa1.kill()
 		send(40)
-		until(t, func() string {
+		Until(t, func() string {
 			if want, got := results(t, kafka, name+"-alone"), results(t, kafka, name+"-sites"); !slices.Equal(got, want) || strings.Count(strings.Join(got, ""), `"n":10,`) != 9 {
 				return fmt.Sprintf("the sites give\n%s\nand one process\n%s", got, want)
 			}
@@ -101,6 +85,7 @@ func TestADistributedTopicsMessageIsHandledOnce(t *testing.T) {
 				script := scriptFile(t, declared+"SELECT id FROM orders;")
 				instances := []*process{startProcess(t, "run", script), startProcess(t, "run", script)}
 				subscribed(t, declared, 2)
+				// The instance that is slower to start should also have a chance at the first messages.
 				time.Sleep(time.Second)
 				publish := func(id int) {
 					for member, topic := range topics {
@@ -110,8 +95,8 @@ func TestADistributedTopicsMessageIsHandledOnce(t *testing.T) {
 					}
 				}
 				handled := func(count int) {
-					until(t, func() string {
-						got := slices.Concat(instances[0].results.lines(), instances[1].results.lines())
+					Until(t, func() string {
+						got := slices.Concat(instances[0].results.Lines(), instances[1].results.Lines())
 						if slices.Sort(got); len(got) != count || len(slices.Compact(got)) != count {
 							return fmt.Sprintf("%d messages were handled as %q", count, got)
 						}
@@ -122,7 +107,7 @@ func TestADistributedTopicsMessageIsHandledOnce(t *testing.T) {
 				publish(2)
 				handled(2)
 				// Whichever has been the active one, the other carries on.
-				busier := instances[min(len(instances[1].results.lines()), 1)]
+				busier := instances[min(len(instances[1].results.Lines()), 1)]
 				busier.stop()
 				publish(3)
 				publish(4)
@@ -156,13 +141,7 @@ func TestASiteThatStartsLaterMissesNothing(t *testing.T) {
 			WITH (durable = '%s', %s); SELECT id FROM s;`, topic, freshName(), options))
 		startProcess(t, "run", "--group", "redwood", script).says("no instance reads the group paloalto")
 		send("(2, 'pa')")
-		later := startProcess(t, "run", "--group", "paloalto", script)
-		until(t, func() string {
-			if got := later.results.lines(); !slices.Equal(got, []string{`{"id":2}` + "\n"}) {
-				return fmt.Sprintf("the later site has %q", got)
-			}
-			return ""
-		})
+		startProcess(t, "run", "--group", "paloalto", script).printsOnly(`{"id":2}` + "\n")
 	}
 	t.Run("kafka", func(t *testing.T) { test(t, kafka+"/"+freshName(), "start = 'latest'", "") })
 	amqptest.Each(t, func(t *testing.T, b *amqptest.Broker) {

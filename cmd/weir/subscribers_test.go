@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 // messaging is a JMS broker as the tests of subscribers see it, with the state folder of their scripts.
@@ -40,16 +41,21 @@ func onEveryBroker(t *testing.T, own bool, test func(m messaging)) {
 func (m messaging) prints(script string, wanted ...string) string {
 	m.Helper()
 	printed := weirPrints(m, 0, "run", "--state", m.state, "-e", script)
-	for _, text := range wanted {
-		if !strings.Contains(printed, text) {
-			m.Fatalf("%s\nshould print %s, and prints\n%s", script, text, printed)
-		}
-	}
+	WantText(m, printed, wanted...)
 	return printed
 }
 
 func (m messaging) start(script string) *process {
 	return startProcess(m, "run", "--state", m.state, "--checkpoint-every", "50ms", "-e", script)
+}
+
+// outlastCheckpoint leaves a running script time for a checkpoint, and for any message too many. Nothing shows
+// its checkpoint, so this takes several of its own, which a slow disk or processor holds up as much.
+func (m messaging) outlastCheckpoint() {
+	for range 4 {
+		time.Sleep(400 * time.Millisecond)
+		weirPrints(m, 0, "run", "--state", m.TempDir(), "-e", "INSERT INTO 'queue://q' (n) VALUES (1)")
+	}
 }
 
 func (m messaging) pending(declared, name string, count int) {
@@ -82,19 +88,11 @@ func TestPausedSubscribersGetWhatTheyMissed(t *testing.T) {
 					want = append(want, fmt.Sprintf(`{"_query":"%s","id":%d}`+"\n", query, id))
 				}
 			}
-			slices.Sort(want)
 			p := m.start(declared + queries + script)
-			printed := func() string {
-				if got := slices.Sorted(slices.Values(p.results.lines())); !slices.Equal(got, want) {
-					return fmt.Sprintf("the subscribers got %q, and not %q", got, want)
-				}
-				return ""
-			}
-			until(m, printed)
-			// This leaves time for a checkpoint, and for any message too many.
-			time.Sleep(2 * time.Second)
+			p.printsOnly(want...)
+			m.outlastCheckpoint()
 			p.kill()
-			until(m, printed)
+			p.printsOnly(want...)
 		}
 		gets(publish(create, 1), map[string][]int{"billing": {1}, "shipping": {1}, "audit": {1}})
 		gets("PAUSE QUERY shipping; PAUSE QUERY audit;"+publish(create, 2, 3)+publish(update, 4), map[string][]int{"billing": {2, 3}, "changes": {4}})
@@ -132,7 +130,7 @@ func TestFaultsOfASubscriberAreRetriedOrAborted(t *testing.T) {
 		defer hook.Close()
 		hasSeen := func(failures int, want ...string) {
 			m.Helper()
-			until(m, func() string {
+			Until(m, func() string {
 				mutex.Lock()
 				defer mutex.Unlock()
 				count := 0
@@ -155,7 +153,8 @@ func TestFaultsOfASubscriberAreRetriedOrAborted(t *testing.T) {
 		p := m.start(script + "INSERT INTO '" + topic + "' (id) VALUES (1), (2);")
 		shipped := []string{`/shipping {"id":1} 0`, `/shipping {"id":2} 0`}
 		hasSeen(6, shipped...)
-		time.Sleep(time.Second)
+		p.says("recovery required: fault 2")
+		m.outlastCheckpoint()
 		p.kill()
 
 		m.prints("SHOW FAULTS", `{"fault":1,`, `{"fault":2,`, `"state":"recovery required","attempts":3`, "502")
@@ -226,13 +225,7 @@ func TestAQueueIsNotSplitBetweenQueriesWithState(t *testing.T) {
 		refused(0, declared+`SHOW PENDING "`+name+`"`, `{\"id\":7}`)
 		refused(2, declared+strings.Replace(declared, " a ", " b ", 1)+"SELECT COUNT(*) FROM a; SELECT id FROM b", "only some of its messages")
 		refused(2, strings.Replace(declared, ";", " WITH (durable = 'd', subscription = 'each');", 1)+"SELECT id FROM a", "one reader only")
-		first := startProcess(t, "run", "-e", declared+"SELECT COUNT(*) AS n FROM a")
-		until(t, func() string {
-			if !strings.Contains(strings.Join(first.results.lines(), ""), `"n":1`) {
-				return "the first process has not counted its message"
-			}
-			return ""
-		})
+		startProcess(t, "run", "-e", declared+"SELECT COUNT(*) AS n FROM a").prints(`"n":1`)
 		refused(1, declared+"SELECT COUNT(*) FROM a", "add exchange")
 	})
 }

@@ -4,23 +4,20 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/creack/pty"
 	"github.com/hinshun/vt10x"
-)
 
-// patience is far beyond what any step takes, even on a busy machine.
-const patience = 30 * time.Second
+	. "github.com/weir-cql/weir/connectors/testkit"
+)
 
 // terminal runs a program in a pseudo-terminal, and emulates its screen.
 type terminal struct {
@@ -29,10 +26,8 @@ type terminal struct {
 	program *exec.Cmd
 	pty     *os.File
 	screen  vt10x.Terminal
-
-	mutex sync.Mutex
 	// sent is all that the program has written.
-	sent bytes.Buffer
+	sent Transcript
 }
 
 func startTerminal(t testing.TB, folder string, rows int, env []string, program ...string) *terminal {
@@ -45,7 +40,7 @@ func startTerminal(t testing.TB, folder string, rows int, env []string, program 
 		t.Fatal(err)
 	}
 	go func() {
-		for output := bufio.NewReader(io.TeeReader(term.pty, term)); term.screen.Parse(output) == nil; {
+		for output := bufio.NewReader(io.TeeReader(term.pty, &term.sent)); term.screen.Parse(output) == nil; {
 		}
 	}()
 	t.Cleanup(func() {
@@ -61,18 +56,6 @@ func startREPL(t testing.TB, env ...string) *terminal {
 	term := startTerminal(t, t.TempDir(), 40, env, "weir")
 	term.expectPrompt()
 	return term
-}
-
-func (t *terminal) Write(p []byte) (int, error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return t.sent.Write(p)
-}
-
-func (t *terminal) output() string {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return t.sent.String()
 }
 
 // text is the screen without trailing space.
@@ -93,18 +76,46 @@ func (t *terminal) press(keys string) {
 
 func (t *terminal) enter(line string) { t.press(line + "\r") }
 
-// expect waits until the screen matches a pattern, in which ^ and $ are a line's ends.
+// expect waits until the screen matches a pattern, in which ^ and $ are a line's ends. The pattern
+// must go on matching, since any frame may be missed.
 func (t *terminal) expect(pattern string) []string {
 	t.Helper()
-	wanted := regexp.MustCompile("(?m)" + pattern)
-	for deadline := time.Now().Add(patience); ; time.Sleep(2 * time.Millisecond) {
-		screen := t.text()
-		if match := wanted.FindStringSubmatch(screen); match != nil {
-			return match
-		} else if time.Now().After(deadline) {
-			t.Fatalf("the screen does not match %s:\n%s", pattern, screen)
+	return expectScreen(t, "(?m)"+pattern, t.text)
+}
+
+func expectScreen(t testing.TB, pattern string, read func() string) (match []string) {
+	t.Helper()
+	wanted := regexp.MustCompile(pattern)
+	Until(t, func() string {
+		screen := read()
+		if match = wanted.FindStringSubmatch(screen); match == nil {
+			return "the screen does not match " + pattern + ":\n" + screen
 		}
-	}
+		return ""
+	})
+	return match
+}
+
+// expectChange waits until a pattern's first group is no longer what it is now.
+func (t *terminal) expectChange(pattern string) {
+	t.Helper()
+	first := t.expect(pattern)[1]
+	Eventually(t, pattern+" is past "+first, func() bool { return t.expect(pattern)[1] != first })
+}
+
+// completes types some text and Tab at an empty prompt, and leaves the completed line there.
+// The REPL gives up on a slow look-up, so the line may have to be typed again.
+func (t *terminal) completes(typed, completed string) {
+	t.Helper()
+	Until(t, func() string {
+		t.clear()
+		t.press(typed + "\t")
+		if Within(5*time.Second, func() bool { return t.text() == "weir> "+completed }) {
+			return ""
+		}
+		defer t.press(ctrlC)
+		return "Tab does not give " + completed + ":\n" + t.text()
+	})
 }
 
 func (t *terminal) expectPrompt() {
@@ -137,7 +148,7 @@ func (t *terminal) refuse(pattern string) {
 
 func (t *terminal) expectExit() {
 	t.Helper()
-	defer time.AfterFunc(patience, func() { _ = t.program.Process.Kill() }).Stop()
+	defer time.AfterFunc(Patience, func() { _ = t.program.Process.Kill() }).Stop()
 	if err := t.program.Wait(); err != nil {
 		t.Fatalf("%v:\n%s", err, t.text())
 	}
@@ -145,9 +156,7 @@ func (t *terminal) expectExit() {
 
 func (t *terminal) writeFile(name, text string) {
 	t.Helper()
-	if err := os.WriteFile(filepath.Join(t.folder, name), []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	putFile(t, t.folder, name, text)
 }
 
 func (t *terminal) readFile(name string) string {

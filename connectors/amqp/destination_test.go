@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -30,7 +31,7 @@ func TestJavaReadsTheOutput(t *testing.T) {
 		send := func(format string) amqptest.Message {
 			s := openSink(t, address, options{"properties": "site, n, x, ok, at", "format": format}, shape, nil, nil)
 			deliver(t, s, batch)
-			must(t, s.Close(t.Context()))
+			Check(t, s.Close(t.Context()))
 			return next()
 		}
 
@@ -60,15 +61,15 @@ func TestRowsSentAgainAreTakenOnce(t *testing.T) {
 		s := openSink(t, address, nil, shape, nil, nil)
 		deliver(t, s, numberBatch(span(0, 10)))
 		pending, err := s.Prepare(t.Context())
-		must(t, err)
+		Check(t, err)
 		deliver(t, s, numberBatch(span(10, 20)))
-		must(t, s.Close(t.Context()))
+		Check(t, s.Close(t.Context()))
 
 		// After the crash, the first rows are the same. Others then have numbers that have been used.
 		s = openSink(t, address, nil, shape, pending.State, nil)
 		deliver(t, s, numberBatch(span(10, 15)))
 		deliver(t, s, numberBatch(span(20, 30)))
-		must(t, s.Close(t.Context()))
+		Check(t, s.Close(t.Context()))
 		source := newSource(t, billing, finite, address)
 		if all, err := source.Subscriptions(t.Context()); err != nil || b.Name == amqptest.Artemis && all[0].Pending != 30 {
 			t.Errorf("got %+v, %v", all, err)

@@ -6,13 +6,12 @@ import (
 	"flag"
 	"io"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
 	"github.com/weir-cql/weir/connectors/codec"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -39,29 +38,6 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Fatalf("got the error %v, want one with %q", err, part)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(amqptest.Patience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("timed out waiting until " + what)
-		}
-	}
-}
-
 func span(from, to int64) (numbers []int64) {
 	for n := from; n < to; n++ {
 		numbers = append(numbers, n)
@@ -81,23 +57,6 @@ func wantNumbers(t testing.TB, got []int64, from, to int64) {
 	}
 }
 
-type notices struct {
-	mutex sync.Mutex
-	all   []string
-}
-
-func (n *notices) add(message string) {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	n.all = append(n.all, message)
-}
-
-func (n *notices) count(part string) int {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	return strings.Count(strings.Join(n.all, "\n"), part)
-}
-
 func newSource(t testing.TB, who contract.Subscriber, with options, addresses ...string) *source {
 	t.Helper()
 	var members []contract.Endpoint
@@ -105,7 +64,7 @@ func newSource(t testing.TB, who contract.Subscriber, with options, addresses ..
 		members = append(members, contract.Endpoint{Address: address, Options: with})
 	}
 	s, err := NewSource(members, who)
-	must(t, err)
+	Check(t, err)
 	return s.(*source)
 }
 
@@ -113,7 +72,7 @@ func newSource(t testing.TB, who contract.Subscriber, with options, addresses ..
 type reading struct {
 	t testing.TB
 	contract.Reader
-	notices
+	notices Transcript
 	request contract.Request
 	numbers []int64
 	rows    []string
@@ -130,7 +89,7 @@ func tryOpen(t testing.TB, s *source, request contract.Request) (*reading, error
 	}
 	request.Columns = slices.Concat(request.Columns, []lang.Column{{Name: contract.MessageKey, Type: lang.Varchar.Type()},
 		{Name: contract.MessagePartition, Type: lang.BigInt.Type()}, {Name: contract.MessageOffset, Type: lang.BigInt.Type()}})
-	request.Used, request.TimeColumn, request.Notify = slices.Repeat([]bool{true}, len(request.Columns)+2), contract.NoColumn, r.add
+	request.Used, request.TimeColumn, request.Notify = slices.Repeat([]bool{true}, len(request.Columns)+2), contract.NoColumn, r.notices.Add
 	var err error
 	r.request = request
 	if r.Reader, err = s.Open(t.Context(), request); err == nil {
@@ -142,7 +101,7 @@ func tryOpen(t testing.TB, s *source, request contract.Request) (*reading, error
 func open(t testing.TB, s *source, sharing contract.Sharing, columns ...lang.Column) *reading {
 	t.Helper()
 	r, err := tryOpen(t, s, contract.Request{Sharing: sharing, Columns: columns})
-	must(t, err)
+	Check(t, err)
 	return r
 }
 
@@ -174,11 +133,11 @@ func (r *reading) step(wait time.Duration) error {
 
 func (r *reading) until(what string, holds func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(amqptest.Patience); !holds(); {
+	for deadline := time.Now().Add(Patience); !holds(); {
 		if err := r.step(100 * time.Millisecond); err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			r.t.Fatal(err)
 		} else if time.Now().After(deadline) {
-			r.t.Fatalf("timed out with %d rows, waiting until %s; the notices: %q", len(r.numbers), what, r.all)
+			r.t.Fatalf("timed out with %d rows, waiting until %s; the notices: %q", len(r.numbers), what, r.notices.Lines())
 		}
 	}
 }
@@ -201,7 +160,7 @@ func (r *reading) take(count int) []int64 {
 func (r *reading) toEnd() []int64 {
 	r.t.Helper()
 	for {
-		if err := r.step(amqptest.Patience); err == io.EOF {
+		if err := r.step(Patience); err == io.EOF {
 			return r.numbers
 		} else if err != nil {
 			r.t.Fatal(err)
@@ -215,7 +174,7 @@ func (r *reading) acknowledge() {
 
 func (r *reading) finish() {
 	r.acknowledge()
-	must(r.t, r.Close())
+	Check(r.t, r.Close())
 }
 
 func numberBatch(numbers []int64) *column.Batch {
@@ -229,15 +188,15 @@ func numberBatch(numbers []int64) *column.Batch {
 func openSink(t testing.TB, address string, with options, shape contract.Shape, state []byte, notify contract.Notify) *sink {
 	t.Helper()
 	d, err := NewDestination(contract.Endpoint{Address: address, Options: with})
-	must(t, err)
+	Check(t, err)
 	s, err := d.(contract.Resumable).Resume(t.Context(), []contract.Shape{shape}, notify, "", contract.Recovery{Saved: state})
-	must(t, err)
+	Check(t, err)
 	return s.(*sink)
 }
 
 func deliver(t testing.TB, s *sink, batch *column.Batch) {
 	t.Helper()
-	must(t, s.Encode([]contract.Part{{Batch: batch}})(t.Context()))
+	Check(t, s.Encode([]contract.Part{{Batch: batch}})(t.Context()))
 }
 
 // publish sends numbers as the entry and the property n. With a series, they have the same ids every time.
@@ -248,7 +207,7 @@ func publish(t testing.TB, address string, from, to int64, series ...string) {
 		s.prefix, s.Next = "ID:"+series[0], uint64(from)
 	}
 	deliver(t, s, numberBatch(span(from, to)))
-	must(t, s.Close(t.Context()))
+	Check(t, s.Close(t.Context()))
 }
 
 // fill sends numbers from Java, whose transactions are quick on Classic too.
@@ -267,7 +226,7 @@ func kinds(t *testing.T, test func(t *testing.T, b *broker, address string)) {
 		for kind, address := range map[string]string{"queue": b.Queue(), "topic": b.Topic()} {
 			t.Run(kind, func(t *testing.T) {
 				t.Parallel()
-				must(t, newSource(t, billing, nil, address).Subscribe(t.Context()))
+				Check(t, newSource(t, billing, nil, address).Subscribe(t.Context()))
 				test(t, b, address)
 			})
 		}

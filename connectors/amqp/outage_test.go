@@ -1,7 +1,6 @@
 package amqp
 
 import (
-	"net"
 	"net/netip"
 	"os"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -22,17 +22,17 @@ func TestACutConnectionLosesAndRepeatsNothing(t *testing.T) {
 			deliver(t, s, numberBatch(span(300*round, 300*round+300)))
 			r.until("a part has come", func() bool { return int64(len(r.numbers)) > 300*round })
 			if proxy.Cut(); round == 0 {
-				r.until("the loss is told", func() bool { return r.count("lost the connection") == 1 })
+				r.until("the loss is told", func() bool { return r.notices.Count("lost the connection") == 1 })
 				if r.step(300*time.Millisecond) == nil {
 					t.Fatal("a piece came during the outage")
 				}
 			}
 			proxy.Mend()
 		}
-		must(t, s.Close(t.Context()))
+		Check(t, s.Close(t.Context()))
 		wantNumbers(t, r.take(1200), 0, 1200)
-		if r.finish(); r.count("the broker is back") == 0 {
-			t.Errorf("the notices are %q", r.all)
+		if r.finish(); r.notices.Count("the broker is back") == 0 {
+			t.Errorf("the notices are %q", r.notices.Lines())
 		}
 		wantNumbers(t, open(t, newSource(t, billing, finite, address), contract.Alone).toEnd(), 0, 0)
 	})
@@ -51,7 +51,7 @@ func TestAFrozenReaderIsReplaced(t *testing.T) {
 		}
 		wantNumbers(t, standby.take(10), 0, 10)
 		proxy.Mend()
-		frozen.until("it stands by", func() bool { return frozen.count("stands by") == 1 })
+		frozen.until("it stands by", func() bool { return frozen.notices.Count("stands by") == 1 })
 	})
 }
 
@@ -60,7 +60,7 @@ func TestReplicatedMembers(t *testing.T) {
 	first, second := amqptest.Shared(t, amqptest.Artemis), amqptest.Shared(t, amqptest.Classic)
 	proxies, direct := []*amqptest.Proxy{first.Proxy(t), second.Proxy(t)}, []string{first.Topic(), second.Topic()}
 	s := newSource(t, billing, nil, proxies[0].Address(direct[0]), proxies[1].Address(direct[1]))
-	must(t, s.Subscribe(t.Context()))
+	Check(t, s.Subscribe(t.Context()))
 	copies := func(from, to int64) {
 		publish(t, direct[0], from, to, "copy")
 		publish(t, direct[1], from, to, "copy")
@@ -68,12 +68,12 @@ func TestReplicatedMembers(t *testing.T) {
 	proxies[0].Cut()
 	copies(0, 100)
 	r, err := tryOpen(t, s, contract.Request{Recovery: &contract.Recovery{}})
-	must(t, err)
+	Check(t, err)
 	wantNumbers(t, r.catchUp(), 0, 100)
 	r.finish()
 
 	r, err = tryOpen(t, s, contract.Request{Recovery: &contract.Recovery{Saved: r.last.Mark()}})
-	must(t, err)
+	Check(t, err)
 	r.catchUp()
 	proxies[0].Mend()
 	standby := open(t, s, contract.Compete)
@@ -98,13 +98,13 @@ func TestOwnBroker(t *testing.T) {
 
 func testSecurity(t *testing.T, b *broker) {
 	password, err := os.ReadFile(b.File("password"))
-	must(t, err)
+	Check(t, err)
 	plain := netip.MustParseAddrPort(b.Server)
 	secure := netip.AddrPortFrom(plain.Addr(), plain.Port()+1).String()
 	address, trust := "amqps://weir:"+strings.TrimSpace(string(password))+"@"+secure+"/queue/secret", options{"tls_ca": b.File("ca.pem")}
 	s := openSink(t, address, trust, contract.Shape{Columns: numberColumn}, nil, nil)
 	deliver(t, s, numberBatch(span(0, 10)))
-	must(t, s.Close(t.Context()))
+	Check(t, s.Close(t.Context()))
 	wantNumbers(t, open(t, newSource(t, anybody, trust, address), contract.Compete).take(10), 0, 10)
 
 	for _, c := range []struct {
@@ -120,7 +120,7 @@ func testSecurity(t *testing.T, b *broker) {
 		t.Run(c.want, func(t *testing.T) {
 			t.Parallel()
 			_, err := tryOpen(t, newSource(t, anybody, c.with, c.address), contract.Request{})
-			if wantError(t, err, c.want); strings.Contains(err.Error(), "weir:") {
+			if WantError(t, err, c.want); strings.Contains(err.Error(), "weir:") {
 				t.Errorf("the error has the password: %v", err)
 			}
 		})
@@ -132,21 +132,21 @@ func testLargeBacklog(t *testing.T, b *broker) {
 	address, padding := b.Queue(), text(strings.Repeat("x", 70_000))
 	s := openSink(t, address, nil, contract.Shape{Columns: numberColumn}, nil, nil)
 	for n := range uint32(count) {
-		must(t, s.enqueue(t.Context(), [][]byte{slices.Concat(described(headerSection, boolean(true)),
+		Check(t, s.enqueue(t.Context(), [][]byte{slices.Concat(described(headerSection, boolean(true)),
 			appendDescriptor(nil, valueSection), pairs(text("n"), number(n), text("padding"), padding))}))
 	}
-	must(t, s.Close(t.Context()))
+	Check(t, s.Close(t.Context()))
 	r := open(t, newSource(t, anybody, finite, address), contract.Alone)
-	err := r.step(amqptest.Patience)
+	err := r.step(Patience)
 	for err == nil {
-		err = r.step(amqptest.Patience)
+		err = r.step(Patience)
 	}
 	if b.Name == amqptest.Artemis {
-		wantError(t, err, "of 4000 messages until some are acknowledged")
-	} else if r.count("others are still pending") != 1 {
-		t.Errorf("%d rows, %v, and the notices %q", len(r.numbers), err, r.all)
+		WantError(t, err, "of 4000 messages until some are acknowledged")
+	} else if r.notices.Count("others are still pending") != 1 {
+		t.Errorf("%d rows, %v, and the notices %q", len(r.numbers), err, r.notices.Lines())
 	}
-	must(t, r.Close())
+	Check(t, r.Close())
 	r = open(t, newSource(t, anybody, nil, address), contract.Alone)
 	wantNumbers(t, r.take(count), 0, count)
 	r.finish()
@@ -155,7 +155,7 @@ func testLargeBacklog(t *testing.T, b *broker) {
 func testRestart(t *testing.T, b *broker) {
 	address := b.Topic()
 	absent := newSource(t, contract.Subscriber{Durable: "absent", Selector: "JMSPriority = 4"}, finite, address)
-	must(t, absent.Subscribe(t.Context()))
+	Check(t, absent.Subscribe(t.Context()))
 	r := open(t, newSource(t, billing, nil, address), contract.Alone)
 	s := openSink(t, address, nil, contract.Shape{Columns: numberColumn}, nil, nil)
 	for round, restart := range []func(testing.TB){b.Restart, b.Crash} {
@@ -165,17 +165,14 @@ func testRestart(t *testing.T, b *broker) {
 		deliver(t, s, numberBatch(span(from+200, from+600)))
 		restart(t)
 	}
-	must(t, s.Close(t.Context()))
+	Check(t, s.Close(t.Context()))
 	wantNumbers(t, r.take(1200), 0, 1200)
 	wantNumbers(t, open(t, absent, contract.Alone).toEnd(), 0, 1200)
 }
 
 func TestNobodyListens(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
-	_, err = tryOpen(t, newSource(t, anybody, nil, "amqp://"+listener.Addr().String()+"/queue/q"), contract.Request{})
-	wantError(t, err, "refused the connection")
+	_, err := tryOpen(t, newSource(t, anybody, nil, "amqp://"+DeadAddress(t)+"/queue/q"), contract.Request{})
+	WantError(t, err, "refused the connection")
 }
 
 // Artemis gives up on a message after ten such deaths.
@@ -187,7 +184,7 @@ func TestMessagesOutlastReadersThatDie(t *testing.T) {
 			r := open(t, newSource(t, billing, nil, proxy.Address(address)), contract.Alone)
 			wantNumbers(t, r.catchUp(), 0, 5)
 			proxy.Cut()
-			must(t, r.Close())
+			Check(t, r.Close())
 			proxy.Mend()
 		}
 	})

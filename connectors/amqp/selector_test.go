@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
 	"github.com/weir-cql/weir/connectors/codec"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/lang/selector"
 	"github.com/weir-cql/weir/lang/selector/selectortest"
@@ -17,7 +18,7 @@ import (
 // is not unknown when its right side is NULL, and -0.0 is less than 0.
 func brokersDepart(t *testing.T, text string) (departs bool) {
 	root, err := selector.Parse(text)
-	must(t, err)
+	Check(t, err)
 	root.Visit(func(n *selector.Node) {
 		if n.Op.Compares() {
 			left, right := n.Args[0], n.Args[1]
@@ -38,7 +39,7 @@ func TestRandomSelectorsAgreeWithTheBroker(t *testing.T) {
 		b.Send(t, address, sent...)
 		everything := newSource(t, anybody, finite, address)
 		messages, err := everything.members[0].Sample(t.Context(), len(sent), false)
-		must(t, err)
+		Check(t, err)
 		base := open(t, everything, contract.Browse).request
 		for range 100 {
 			request := base
@@ -51,7 +52,7 @@ func TestRandomSelectorsAgreeWithTheBroker(t *testing.T) {
 			if got := r.catchUp(); !slices.Equal(got, want.Batch.Columns[0].Ints) {
 				t.Errorf("%s: the broker takes %v, and weir %v", request.Selector, got, want.Batch.Columns[0].Ints)
 			}
-			must(t, r.Close())
+			Check(t, r.Close())
 		}
 	})
 }

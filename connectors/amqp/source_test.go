@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -22,13 +23,13 @@ func TestOnlyAcknowledgedMessagesAreGone(t *testing.T) {
 		r.acknowledge()
 		publish(t, address, 100, 150)
 		wantNumbers(t, r.take(150), 0, 150)
-		must(t, r.Close())
+		Check(t, r.Close())
 
 		// Artemis gives up on a message after ten deliveries that failed, and these must not count.
 		for i := range 12 {
 			r = open(t, s, []contract.Sharing{contract.Alone, contract.Compete, contract.StandBy}[i%3])
 			wantNumbers(t, r.catchUp(), 100, 150)
-			must(t, r.Close())
+			Check(t, r.Close())
 		}
 	})
 }
@@ -42,7 +43,7 @@ func TestABacklogIsNeverCaughtUp(t *testing.T) {
 		if done, total := r.Reader.(contract.Measurer).Measure(); done != count || total != count {
 			t.Errorf("measured %d of %d", done, total)
 		}
-		must(t, r.Close())
+		Check(t, r.Close())
 		r = open(t, newSource(t, billing, nil, address), contract.Alone)
 		wantNumbers(t, r.catchUp(), 0, count)
 		r.finish()
@@ -56,12 +57,12 @@ func TestAMarkRecognisesRedeliveries(t *testing.T) {
 		for life := range int64(3) {
 			publish(t, address, 20*life, 20*life+20)
 			r, err := tryOpen(t, s, contract.Request{Sharing: contract.Alone, Recovery: recovery})
-			must(t, err)
+			Check(t, err)
 			wantNumbers(t, r.catchUp(), 20*life, 20*life+20)
 			if recovery = (&contract.Recovery{Saved: r.last.Mark()}); life == 2 {
 				r.acknowledge()
 			}
-			must(t, r.Close())
+			Check(t, r.Close())
 		}
 		wantNumbers(t, open(t, s, contract.Alone).catchUp(), 0, 0)
 	})
@@ -79,7 +80,7 @@ func TestASubscriberThatIsNotDurable(t *testing.T) {
 		publish(t, address, 5, 300)
 		wantNumbers(t, first.take(295), 5, 300)
 		wantNumbers(t, second.take(295), 5, 300)
-		must(t, errors.Join(first.Close(), second.Close()))
+		Check(t, errors.Join(first.Close(), second.Close()))
 		wantNumbers(t, open(t, s, contract.Alone).catchUp(), 0, 0)
 	})
 }
@@ -116,18 +117,18 @@ func TestADecimalLosesNoBacklog(t *testing.T) {
 		publish(t, address, 0, 3)
 		s := openSink(t, address, nil, contract.Shape{Columns: numberColumn}, nil, nil)
 		three := encoded{decimal32Code, 0x32, 0x80, 0, 3}
-		must(t, s.enqueue(t.Context(), [][]byte{slices.Concat(described(headerSection, boolean(true)),
+		Check(t, s.enqueue(t.Context(), [][]byte{slices.Concat(described(headerSection, boolean(true)),
 			appendDescriptor(nil, valueSection), pairs(text("n"), three))}))
 		// Classic turns a map into its own kind, which has no decimals, and so refuses it.
 		if err := s.Close(t.Context()); err != nil {
-			wantError(t, err, "a message was refused")
+			WantError(t, err, "a message was refused")
 			publish(t, address, 3, 4)
 		}
 		publish(t, address, 4, 8)
 		for range 2 {
 			r := open(t, newSource(t, billing, finite, address), contract.Alone)
 			wantNumbers(t, r.toEnd(), 0, 8)
-			must(t, r.Close())
+			Check(t, r.Close())
 		}
 	})
 }
@@ -136,7 +137,7 @@ func TestTheBrokerSelects(t *testing.T) {
 	both(t, func(t *testing.T, b *broker) {
 		address := b.Topic()
 		who := contract.Subscriber{Durable: "an app.v1|x", Selector: "site = 'rw' AND JMSPriority > 4 AND JMSType = 'sale' AND JMSDeliveryMode = 'PERSISTENT' AND JMSTimestamp > 0"}
-		must(t, newSource(t, who, nil, address).Subscribe(t.Context()))
+		Check(t, newSource(t, who, nil, address).Subscribe(t.Context()))
 		var messages []amqptest.Message
 		for n, site := range []string{"rw", "rw", "pa", "rw"} {
 			messages = append(messages, amqptest.Message{Entries: values{"n": n}, Properties: values{"site": site, "size": int32(n)},
@@ -145,7 +146,7 @@ func TestTheBrokerSelects(t *testing.T) {
 		b.Send(t, address, messages...)
 		s := newSource(t, who, nil, address)
 		pending, err := s.Pending(t.Context(), 10)
-		if must(t, err); len(pending) != 2 || pending[1].Body != `{"n":1}` || !strings.HasPrefix(pending[1].ID, "ID:") ||
+		if Check(t, err); len(pending) != 2 || pending[1].Body != `{"n":1}` || !strings.HasPrefix(pending[1].ID, "ID:") ||
 			time.Since(time.Unix(0, pending[1].Time)).Abs() > time.Hour {
 			t.Fatalf("the pending messages are %+v", pending)
 		}
@@ -157,7 +158,7 @@ func TestTheBrokerSelects(t *testing.T) {
 
 		for _, selector := range []string{"", "n >= 7"} {
 			_, err = tryOpen(t, newSource(t, contract.Subscriber{Durable: who.Durable, Selector: selector}, nil, address), contract.Request{})
-			wantError(t, err, "has messages pending under the selector")
+			WantError(t, err, "has messages pending under the selector")
 		}
 		r := open(t, s, contract.Compete)
 		wantNumbers(t, r.catchUp(), 0, 2)
@@ -166,7 +167,7 @@ func TestTheBrokerSelects(t *testing.T) {
 		r = open(t, newSource(t, who, nil, address), contract.Alone)
 		publish(t, address, 0, 10)
 		wantNumbers(t, r.take(3), 7, 10)
-		must(t, r.Close())
+		Check(t, r.Close())
 		s = newSource(t, who, finite, address)
 		wantNumbers(t, open(t, s, contract.Alone).toEnd(), 7, 10)
 
@@ -184,13 +185,13 @@ func TestCompetingConsumers(t *testing.T) {
 		s := newSource(t, billing, nil, address)
 		first, second := open(t, s, contract.Compete), open(t, s, contract.Compete)
 		if b.Name == amqptest.Classic && !s.members[0].queue {
-			if second.count("stands by") != 1 {
-				t.Errorf("the notices are %q", second.all)
+			if second.notices.Count("stands by") != 1 {
+				t.Errorf("the notices are %q", second.notices.Lines())
 			}
 			return
 		}
 		sent := int64(0)
-		eventually(t, "both have had messages", func() bool {
+		Eventually(t, "both have had messages", func() bool {
 			for _, r := range []*reading{first, second} {
 				publish(t, address, sent, sent+10)
 				sent += 10
@@ -217,10 +218,10 @@ func TestAStandbyTakesOver(t *testing.T) {
 		if _, err := tryOpen(t, s, contract.Request{Sharing: contract.Alone}); !errors.Is(err, contract.ErrTaken) {
 			t.Fatalf("got %v", err)
 		}
-		must(t, active.Close())
+		Check(t, active.Close())
 		wantNumbers(t, standby.catchUp(), 50, 100)
-		if standby.count("stands by") != 1 || standby.count("now reads it") != 1 {
-			t.Errorf("the notices are %q", standby.all)
+		if standby.notices.Count("stands by") != 1 || standby.notices.Count("now reads it") != 1 {
+			t.Errorf("the notices are %q", standby.notices.Lines())
 		}
 	})
 }
@@ -231,16 +232,16 @@ func TestLookingConsumesNothing(t *testing.T) {
 		s := newSource(t, billing, nil, address)
 		fill(t, b, address, count)
 		columns, err := s.Infer(t.Context())
-		if must(t, err); len(columns) != 3 {
+		if Check(t, err); len(columns) != 3 {
 			t.Errorf("the columns are %v", columns)
 		}
 		pending, err := s.Pending(t.Context(), 3)
-		if must(t, err); len(pending) != 3 || !strings.Contains(pending[2].Body, `"n":2`) {
+		if Check(t, err); len(pending) != 3 || !strings.Contains(pending[2].Body, `"n":2`) {
 			t.Errorf("the pending messages are %+v", pending)
 		}
 		counts := func() string {
 			all, err := s.Subscriptions(t.Context())
-			if must(t, err); len(all) == 0 {
+			if Check(t, err); len(all) == 0 {
 				return "none"
 			}
 			return fmt.Sprint(all[0].Active, all[0].Pending)
@@ -255,8 +256,8 @@ func TestLookingConsumesNothing(t *testing.T) {
 			r.acknowledge()
 			if publish(t, address, count, count+1); b.Name == amqptest.Artemis {
 				wantNumbers(t, r.take(count+1), 0, count+1)
-			} else if r.count("only the messages that are in the queue now") != 1 {
-				t.Errorf("the notices are %q", r.all)
+			} else if r.notices.Count("only the messages that are in the queue now") != 1 {
+				t.Errorf("the notices are %q", r.notices.Lines())
 			}
 			r.finish()
 		} else {
@@ -269,13 +270,13 @@ func TestLookingConsumesNothing(t *testing.T) {
 		if b.Name == amqptest.Classic && !isQueue {
 			want = "1 -1"
 		}
-		eventually(t, "the counts are "+want, func() bool { return counts() == want })
+		Eventually(t, "the counts are "+want, func() bool { return counts() == want })
 		if s.Unsubscribe(t.Context()) == nil {
 			t.Error("it was removed under its reader")
 		}
-		if must(t, r.Close()); !isQueue {
+		if Check(t, r.Close()); !isQueue {
 			publish(t, address, 0, 1)
-			if must(t, s.Unsubscribe(t.Context())); counts() != "none" {
+			if Check(t, s.Unsubscribe(t.Context())); counts() != "none" {
 				t.Error("the subscription is still there")
 			}
 			wantNumbers(t, open(t, s, contract.Alone).catchUp(), 0, 0)
@@ -288,7 +289,7 @@ func TestASampleOfATopicIsStillRead(t *testing.T) {
 		address := b.Topic()
 		s := newSource(t, anybody, nil, address)
 		out, sent := openSink(t, address, nil, contract.Shape{Columns: numberColumn}, nil, nil), int64(0)
-		eventually(t, "the columns are inferred", func() bool {
+		Eventually(t, "the columns are inferred", func() bool {
 			inferred := make(chan error)
 			go func() {
 				_, err := s.Infer(t.Context())
@@ -299,7 +300,7 @@ func TestASampleOfATopicIsStillRead(t *testing.T) {
 			sent++
 			return <-inferred == nil
 		})
-		must(t, out.Close(t.Context()))
+		Check(t, out.Close(t.Context()))
 		if got := open(t, s, contract.Compete).take(1); got[len(got)-1] != sent-1 {
 			t.Errorf("got %v of %d", got, sent)
 		}

@@ -12,6 +12,7 @@ import (
 	goamqp "github.com/Azure/go-amqp"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -27,7 +28,7 @@ func TestValuesOfTheLibrary(t *testing.T) {
 		`["a",null,true]`: []any{"a", nil, true}, "[1,-2]": []int64{1, -2}, `{"7":"x"}`: map[any]any{int64(7): "x"},
 		`"01000000-0000-0000-0000-000000000000"`: goamqp.UUID{1}} {
 		payload, err := (&goamqp.Message{Value: map[string]any{"v": v}}).MarshalBinary()
-		if must(t, err); string(convert(payload).Value) != `{"v":`+want+"}" {
+		if Check(t, err); string(convert(payload).Value) != `{"v":`+want+"}" {
 			t.Errorf("%v gives %s", v, convert(payload).Value)
 		}
 	}
@@ -48,9 +49,9 @@ func TestBodiesPastTheLimits(t *testing.T) {
 	for range mostDepth + 1 {
 		deep = compound(nil, listCode, []encoded{deep})
 	}
-	wantError(t, convert(mapOf(deep)).Fault, "nested more than")
+	WantError(t, convert(mapOf(deep)).Fault, "nested more than")
 	billionsOfNulls := encoded{arrayCode | wide, 0, 0, 0, 5, 0xff, 0xff, 0xff, 0xff, nullCode}
-	wantError(t, convert(mapOf(billionsOfNulls)).Fault, "too long")
+	WantError(t, convert(mapOf(billionsOfNulls)).Fault, "too long")
 }
 
 func TestDamagedMessagesAreBadRows(t *testing.T) {

@@ -7,35 +7,28 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/jms"
 	"github.com/weir-cql/weir/connectors/store"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 )
-
-func refused(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want an error with %q", err, want)
-	}
-}
 
 func TestCheckingOpensNothing(t *testing.T) {
 	b := New(func() (*store.Store, error) { panic("opened") })
 	if traits := sourceOf(b, "queue://q", "", "", finite).Traits(); !traits.Finite || !traits.Consumed || !traits.Resumable {
 		t.Errorf("%+v", traits)
 	}
-	refused(t, destinationOf(b, "topic://t").CheckColumns(orders[:1]), "site")
+	WantError(t, destinationOf(b, "topic://t").CheckColumns(orders[:1]), "site")
 	_, err := NewDestination(b, contract.Endpoint{Address: "topic://a b"})
-	refused(t, err, "the name after topic://")
+	WantError(t, err, "the name after topic://")
 	_, err = NewSource(b, []contract.Endpoint{{Address: "topic://t", Options: with{"stopp": "latest"}}}, contract.Subscriber{})
-	refused(t, err, "unknown option")
+	WantError(t, err, "unknown option")
 }
 
 func TestDurableSubscribersKeepWhatTheySelect(t *testing.T) {
@@ -44,33 +37,33 @@ func TestDurableSubscribersKeepWhatTheySelect(t *testing.T) {
 	if notices := publish(t, b, "topic://t", 0, 9000); len(notices) != 1 {
 		t.Errorf("without a subscriber: %q", notices)
 	}
-	check(t, sourceOf(b, "topic://t", "all", "", nil).Subscribe(t.Context()))
-	check(t, sourceOf(b, "topic://t", "odd", "site = 'b' AND JMSPriority = 4", nil).Subscribe(t.Context()))
+	Check(t, sourceOf(b, "topic://t", "all", "", nil).Subscribe(t.Context()))
+	Check(t, sourceOf(b, "topic://t", "odd", "site = 'b' AND JMSPriority = 4", nil).Subscribe(t.Context()))
 	consume(sourceOf(b, "topic://t", "", "", nil), requestFor(orders))
 	expect(t, "notices", publish(t, b, "topic://t", 0, 20_000), nil)
-	before := must(b.Pending("odd", 2))
+	before := Must(b.Pending("odd", 2))
 	if before[1].Body != `{"id":3,"site":"b"}` || before[1].Properties != `{"site":"b"}` || before[0].ID == before[1].ID {
 		t.Errorf("%+v", before)
 	}
-	check(t, s.Close())
+	Check(t, s.Close())
 
 	b, s = onDisk(t, folder)
 	expect(t, "counts", pendingCounts(b), []int64{20_000, 10_000})
-	expect(t, "pending", must(b.Pending("ODD", 2)), before)
-	refused(t, sourceOf(b, "topic://t", "odd", "", nil).Subscribe(t.Context()), "10000 pending messages")
+	expect(t, "pending", Must(b.Pending("ODD", 2)), before)
+	WantError(t, sourceOf(b, "topic://t", "odd", "", nil).Subscribe(t.Context()), "10000 pending messages")
 	c := consume(sourceOf(b, "topic://t", "odd", "site = 'b' AND JMSPriority = 4", finite), requestFor(orders))
 	publish(t, b, "topic://t", 20_000, 20_001)
 	expect(t, "odd", c.drain(t), ids(1, 20_000, 2))
 	c.acknowledge()
-	refused(t, b.Drop("odd"), "has a reader")
-	if active := must(b.Subscriptions())[1].Active; active != 1 {
+	WantError(t, b.Drop("odd"), "has a reader")
+	if active := Must(b.Subscriptions())[1].Active; active != 1 {
 		t.Errorf("%d are active", active)
 	}
-	check(t, errors.Join(c.Close(), sourceOf(b, "topic://t", "odd", "", nil).Subscribe(t.Context()), b.Drop("all")))
+	Check(t, errors.Join(c.Close(), sourceOf(b, "topic://t", "odd", "", nil).Subscribe(t.Context()), b.Drop("all")))
 	expect(t, "counts", pendingCounts(b), []int64{0})
-	refused(t, b.Drop("all"), "no such subscription")
-	check(t, s.Close())
-	expect(t, "files", must(filepath.Glob(filepath.Join(folder, "blocks-*"))), nil)
+	WantError(t, b.Drop("all"), "no such subscription")
+	Check(t, s.Close())
+	expect(t, "files", Must(filepath.Glob(filepath.Join(folder, "blocks-*"))), nil)
 }
 
 func TestQueueConsumersCompeteAndReturn(t *testing.T) {
@@ -88,13 +81,13 @@ func TestQueueConsumersCompeteAndReturn(t *testing.T) {
 	expect(t, "even", even.drain(t), ids(0, 9000, 2))
 	expect(t, "the rest", rest.drain(t), ids(1, 9000, 2))
 	early := rest.mark
-	check(t, even.Close())
+	Check(t, even.Close())
 	expect(t, "returned", rest.drain(t), ids(0, 9000, 2))
 	rest.mark = early
 	rest.acknowledge()
 	expect(t, "counts", pendingCounts(b), []int64{4500})
 	standby := open("", contract.StandBy)
-	check(t, rest.Close())
+	Check(t, rest.Close())
 	expect(t, "after standing by", standby.drain(t), ids(0, 9000, 2))
 	if _, err := (&member{source: sourceOf(b, "queue://q", "", "", nil), address: "queue://q"}).Open(t.Context(), jms.Reading{Request: &contract.Request{}}); !errors.Is(err, contract.ErrTaken) {
 		t.Error(err)
@@ -114,10 +107,10 @@ func TestTypesSurvive(t *testing.T) {
 	batch.AppendRow(column.Step{}, column.Enter, values...)
 	b := brokerOf(store.InMemory())
 	source := sourceOf(b, "topic://t", "", "", finite)
-	sink := must(must(NewDestination(b, contract.Endpoint{Address: "topic://t"})).Open(t.Context(), []contract.Shape{{Columns: columns}}, nil))
-	expect(t, "inferred from nothing", must(source.Infer(t.Context())), columns)
-	check(t, errors.Join(source.Subscribe(t.Context()), sink.Encode([]contract.Part{{Batch: batch}})(t.Context())))
-	expect(t, "inferred", must(source.Infer(t.Context())), columns)
+	sink := Must(Must(NewDestination(b, contract.Endpoint{Address: "topic://t"})).Open(t.Context(), []contract.Shape{{Columns: columns}}, nil))
+	expect(t, "inferred from nothing", Must(source.Infer(t.Context())), columns)
+	Check(t, errors.Join(source.Subscribe(t.Context()), sink.Encode([]contract.Part{{Batch: batch}})(t.Context())))
+	expect(t, "inferred", Must(source.Infer(t.Context())), columns)
 	c := consume(source, requestFor(columns))
 	c.drain(t)
 	for i, want := range values {
@@ -125,7 +118,7 @@ func TestTypesSurvive(t *testing.T) {
 			t.Errorf("%v: got %+v, want %+v", types[i], got, want)
 		}
 	}
-	check(t, c.Close())
+	Check(t, c.Close())
 	expect(t, "subscriptions", pendingCounts(b), nil)
 }
 
@@ -137,14 +130,14 @@ func TestASourceEndsAfterItsPublishersCommit(t *testing.T) {
 		job.Announce(d)
 		job.Announce(destinationOf(b, "topic://t"))
 		source.Await(&job, options == nil)
-		c, sink := consume(source, requestFor(orders)), must(d.Resume(t.Context(), orderShape, nil, "k", contract.Recovery{}))
-		check(t, sink.Encode(numbered(0, 10))(t.Context()))
+		c, sink := consume(source, requestFor(orders)), Must(d.Resume(t.Context(), orderShape, nil, "k", contract.Recovery{}))
+		Check(t, sink.Encode(numbered(0, 10))(t.Context()))
 		sink.(contract.Finisher).Finish()
 		if piece, err := c.Next(t.Context()); err != nil || piece.Decode != nil || !piece.Urgent {
 			t.Fatalf("before the commit: %+v, %v", piece, err)
 		}
-		pending := must(sink.Prepare(t.Context()))
-		check(t, errors.Join(pending.Flush(t.Context()), pending.Commit(t.Context())))
+		pending := Must(sink.Prepare(t.Context()))
+		Check(t, errors.Join(pending.Flush(t.Context()), pending.Commit(t.Context())))
 		expect(t, "rows", c.drain(t), ids(0, 10, 1))
 		if _, err := c.Next(t.Context()); err != io.EOF {
 			t.Error(err)
@@ -154,8 +147,8 @@ func TestASourceEndsAfterItsPublishersCommit(t *testing.T) {
 
 func TestReplicatedMembersGiveOneCopy(t *testing.T) {
 	b := brokerOf(store.InMemory())
-	source := must(NewSource(b, []contract.Endpoint{{Address: "topic://x", Options: finite}, {Address: "topic://y"}}, contract.Subscriber{Durable: "d"}))
-	check(t, source.Subscribe(t.Context()))
+	source := Must(NewSource(b, []contract.Endpoint{{Address: "topic://x", Options: finite}, {Address: "topic://y"}}, contract.Subscriber{Durable: "d"}))
+	Check(t, source.Subscribe(t.Context()))
 	publish(t, b, "topic://x", 0, 70)
 	publish(t, b, "topic://y", 30, 100)
 	request := requestFor(orders)
@@ -163,7 +156,7 @@ func TestReplicatedMembersGiveOneCopy(t *testing.T) {
 	c := consume(source, request)
 	expect(t, "rows", slices.Sorted(slices.Values(c.drain(t))), ids(0, 100, 1))
 	c.acknowledge()
-	check(t, c.Close())
+	Check(t, c.Close())
 	expect(t, "counts", pendingCounts(b), []int64{0, 0})
 }
 
@@ -181,10 +174,10 @@ func TestPublishFromManyGoroutines(t *testing.T) {
 	senders.Wait()
 	for _, bad := range []Message{{Body: []byte("[1]")}, {Body: []byte("{")}, {[]byte("{}"), []codec.Property{wholeProperty("a b", 1)}}} {
 		_, err := b.Publish(t.Context(), "queue://q", []Message{{Body: []byte("{}")}, bad})
-		refused(t, err, "message 2")
+		WantError(t, err, "message 2")
 	}
 	source := sourceOf(b, "queue://q", "", "n >= 50", finite)
-	expect(t, "columns", must(source.Infer(t.Context())), orders[:1])
+	expect(t, "columns", Must(source.Infer(t.Context())), orders[:1])
 	expect(t, "rows", slices.Sorted(slices.Values(consume(source, requestFor(orders)).drain(t))), ids(50, 200, 1))
 	expect(t, "counts", pendingCounts(b), []int64{200})
 }
@@ -197,13 +190,13 @@ func BenchmarkOnDisk(b *testing.B) {
 			request, parts := requestFor(orders), numbered(0, 4000)
 			request.Recovery = &contract.Recovery{}
 			c := consume(sourceOf(broker, "topic://t", "d", selector, nil), request)
-			sink := must(destinationOf(broker, "topic://t").Resume(b.Context(), orderShape, nil, "k", contract.Recovery{}))
+			sink := Must(destinationOf(broker, "topic://t").Resume(b.Context(), orderShape, nil, "k", contract.Recovery{}))
 			for b.Loop() {
 				for range 100 {
-					check(b, sink.Encode(parts)(b.Context()))
+					Check(b, sink.Encode(parts)(b.Context()))
 				}
-				pending := must(sink.Prepare(b.Context()))
-				check(b, errors.Join(pending.Flush(b.Context()), pending.Commit(b.Context())))
+				pending := Must(sink.Prepare(b.Context()))
+				Check(b, errors.Join(pending.Flush(b.Context()), pending.Commit(b.Context())))
 				c.drain(b)
 				c.acknowledge()
 			}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weir-cql/weir/connectors/store"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/runtime/checkpoint"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -100,7 +101,7 @@ func (j *crashJob) live(t *testing.T, s *store.Store, address string, selectors 
 			return err
 		}
 		next.got, next.marks[i] = slices.Concat(next.got, got), consumers[i].mark()
-		pending := must(sink.Prepare(t.Context()))
+		pending := Must(sink.Prepare(t.Context()))
 		if next.state = pending.State; pending.Flush != nil {
 			if err := pending.Flush(t.Context()); err != nil || random.IntN(20) == 0 {
 				return errKilled
@@ -137,9 +138,9 @@ func TestEachMessageOnceThroughCrashes(t *testing.T) {
 		}
 		expect(t, address, slices.Sorted(slices.Values(job.got)), ids(0, crashTotal, 1))
 		// Another script finds nothing left.
-		s := must(store.Open(folder, checkpoint.RealDisk{}))
-		check(t, s.Recover([][]byte{job.marks[0], job.marks[1], job.state}))
+		s := Must(store.Open(folder, checkpoint.RealDisk{}))
+		Check(t, s.Recover([][]byte{job.marks[0], job.marks[1], job.state}))
 		expect(t, "counts", pendingCounts(brokerOf(s)), []int64{0})
-		check(t, s.Close())
+		Check(t, s.Close())
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir-cql/weir/connectors/store"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/checkpoint"
 	"github.com/weir-cql/weir/runtime/column"
@@ -23,26 +24,12 @@ var (
 	finite     = with{"stop": "latest"}
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func brokerOf(s *store.Store) *Broker { return New(func() (*store.Store, error) { return s, nil }) }
 
 func onDisk(t testing.TB, folder string) (*Broker, *store.Store) {
-	s := must(store.Open(folder, checkpoint.RealDisk{}))
-	check(t, s.Recover(nil))
-	t.Cleanup(func() { check(t, s.Close()) })
+	s := Must(store.Open(folder, checkpoint.RealDisk{}))
+	Check(t, s.Recover(nil))
+	t.Cleanup(func() { Check(t, s.Close()) })
 	return brokerOf(s), s
 }
 
@@ -63,20 +50,20 @@ func ids(from, to, step int64) (all []int64) {
 }
 
 func destinationOf(b *Broker, address string) *Destination {
-	return must(NewDestination(b, contract.Endpoint{Address: address, Options: bySite}))
+	return Must(NewDestination(b, contract.Endpoint{Address: address, Options: bySite}))
 }
 
 func publish(t testing.TB, b *Broker, address string, from, to int64) (notices []string) {
-	sink := must(destinationOf(b, address).Open(t.Context(), orderShape, func(m string) { notices = append(notices, m) }))
+	sink := Must(destinationOf(b, address).Open(t.Context(), orderShape, func(m string) { notices = append(notices, m) }))
 	for ; from < to; from += 3000 {
-		check(t, sink.Encode(numbered(from, min(to, from+3000)))(t.Context()))
+		Check(t, sink.Encode(numbered(from, min(to, from+3000)))(t.Context()))
 	}
-	check(t, sink.Close(t.Context()))
+	Check(t, sink.Close(t.Context()))
 	return notices
 }
 
 func sourceOf(b *Broker, address, durable, selector string, options with) *Source {
-	return must(NewSource(b, []contract.Endpoint{{Address: address, Options: options}}, contract.Subscriber{Durable: durable, Selector: selector}))
+	return Must(NewSource(b, []contract.Endpoint{{Address: address, Options: options}}, contract.Subscriber{Durable: durable, Selector: selector}))
 }
 
 func requestFor(columns []lang.Column) contract.Request {
@@ -92,7 +79,7 @@ type consumer struct {
 }
 
 func consume(s *Source, request contract.Request) *consumer {
-	return newConsumer(must(s.Open(context.Background(), request)), request)
+	return newConsumer(Must(s.Open(context.Background(), request)), request)
 }
 
 func newConsumer(reader contract.Reader, request contract.Request) *consumer {
@@ -119,7 +106,7 @@ func (c *consumer) drain(t testing.TB) (all []int64) {
 	for {
 		got, drained, err := c.step()
 		if all = append(all, got...); err != io.EOF {
-			check(t, err)
+			Check(t, err)
 		}
 		if drained {
 			return all
@@ -139,7 +126,7 @@ func expect[T comparable](t *testing.T, what string, got, want []T) {
 }
 
 func pendingCounts(b *Broker) (counts []int64) {
-	for _, s := range must(b.Subscriptions()) {
+	for _, s := range Must(b.Subscriptions()) {
 		counts = append(counts, s.Pending)
 	}
 	return counts

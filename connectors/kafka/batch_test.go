@@ -10,6 +10,8 @@ import (
 
 	"github.com/segmentio/kafka-go/compress"
 	"pgregory.net/rapid"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 func batchOf(offset int64, compression compress.Compression, values ...string) batch {
@@ -17,7 +19,7 @@ func batchOf(offset int64, compression compress.Compression, values ...string) b
 	for _, value := range values {
 		records = append(records, record{value: []byte(value), millis: 1000})
 	}
-	b := must(appendBatch(nil, records, compression))
+	b := Must(appendBatch(nil, records, compression))
 	be.PutUint64(b, uint64(offset))
 	b.sign(identity{producer: -1})
 	return b
@@ -95,8 +97,8 @@ func TestRepliesOfABroker(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, got, err := readRecords(c.wanted, c.aborted, slices.Concat(c.batches...))
-			check(t, err)
-			check(t, p.err)
+			Check(t, err)
+			Check(t, p.err)
 			if wantLines(t, got, c.want...); p.next != c.next {
 				t.Fatalf("the next offset is %d, want %d", p.next, c.next)
 			}
@@ -108,8 +110,8 @@ func TestOldMessageFormat(t *testing.T) {
 	old := batchOf(5, 0, "a")
 	old[magicAt] = 1
 	p, _, err := readRecords(span{0, endless}, nil, old)
-	check(t, err)
-	wantError(t, p.err, "offset 5 is in message format 1")
+	Check(t, err)
+	WantError(t, p.err, "offset 5 is in message format 1")
 }
 
 func TestBatchesReadBack(t *testing.T) {
@@ -119,7 +121,7 @@ func TestBatchesReadBack(t *testing.T) {
 	}), 1, 50)
 	for seed := range 200 {
 		want := records.Example(seed)
-		b := must(appendBatch(nil, want, compress.Compression(seed%len(compressions))))
+		b := Must(appendBatch(nil, want, compress.Compression(seed%len(compressions))))
 		b.sign(identity{})
 		var got []record
 		for _, m := range (&chunk{wanted: span{0, endless}, batches: b}).unpack() {
@@ -140,7 +142,7 @@ func FuzzBatches(f *testing.F) {
 			be.PutUint32(b[checksumAt:], b[:b.size()].checksum())
 		}
 		p, _, err := readRecords(span{1, endless}, []transaction{{0, 1}}, records)
-		if check(t, err); p.next < 1 {
+		if Check(t, err); p.next < 1 {
 			t.Fatalf("the next offset went back to %d", p.next)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -27,7 +28,7 @@ func (w *writing) payments() {
 			lang.Value{Int: n * 104729 % 1000003}, lang.Value{Text: []string{"books", "groceries", "fuel", "travel", "music"}[n*31%11%5]})
 	}
 	for range benchRows / benchBatch {
-		check(w.t, w.send(b))
+		Check(w.t, w.send(b))
 	}
 }
 
@@ -41,7 +42,7 @@ func benchmarkRead(b *testing.B, p *topic, o options) {
 	clear(request.Used[3:])
 	request.TimeColumn, o["stop"] = 0, "latest"
 	for b.Loop() {
-		reader := must(must(NewSource(p.endpoint(o))).Open(b.Context(), request))
+		reader := Must(Must(NewSource(p.endpoint(o))).Open(b.Context(), request))
 		pieces := make(chan contract.Piece, 4)
 		var workers sync.WaitGroup
 		var count atomic.Int64
@@ -65,7 +66,7 @@ func benchmarkRead(b *testing.B, p *topic, o options) {
 		}
 		close(pieces)
 		workers.Wait()
-		if check(b, reader.Close()); !errors.Is(err, io.EOF) || count.Load() != benchRows {
+		if Check(b, reader.Close()); !errors.Is(err, io.EOF) || count.Load() != benchRows {
 			b.Fatalf("%d rows, and then %v", count.Load(), err)
 		}
 	}
@@ -94,14 +95,14 @@ func BenchmarkWrite(b *testing.B) {
 func BenchmarkWriteInTransactions(b *testing.B) {
 	w := &writing{t: b, shape: contract.Shape{Columns: paymentColumns}}
 	p := newTopic(b, 3)
-	sink := must(must(NewDestination(p.endpoint(options{"key": "card"}))).(contract.Resumable).Resume(b.Context(),
+	sink := Must(Must(NewDestination(p.endpoint(options{"key": "card"}))).(contract.Resumable).Resume(b.Context(),
 		[]contract.Shape{w.shape}, nil, "out", contract.Recovery{Application: p.name}))
 	for w.sink = sink; b.Loop(); {
 		w.payments()
-		pending := must(sink.Prepare(b.Context()))
-		check(b, pending.Commit(b.Context()))
+		pending := Must(sink.Prepare(b.Context()))
+		Check(b, pending.Commit(b.Context()))
 		b.ReportMetric(float64(len(pending.State))/benchRows, "saved-B/record")
 	}
-	check(b, sink.Close(b.Context()))
+	Check(b, sink.Close(b.Context()))
 	reportRate(b)
 }

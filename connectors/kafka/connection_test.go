@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weir-cql/weir/connectors/option"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -18,7 +19,7 @@ const secret = "s3cr3t"
 // wantQuietError also checks that the secret does not show.
 func wantQuietError(t *testing.T, err error, parts ...string) {
 	t.Helper()
-	wantError(t, err, parts...)
+	WantError(t, err, parts...)
 	if strings.Contains(err.Error(), secret) {
 		t.Fatalf("the error shows the secret: %v", err)
 	}
@@ -26,7 +27,7 @@ func wantQuietError(t *testing.T, err error, parts ...string) {
 
 func TestAddresses(t *testing.T) {
 	c, err := readTopic(contract.Endpoint{Address: "KAFKA://me:p%2Fw@x@a,b:1,[::1]/pay.ments"}, option.New(options{"sasl": "plain"}))
-	check(t, err)
+	Check(t, err)
 	wantLines(t, []string{c.String(), c.user, c.password}, "kafka://a:9092,b:1,[::1]:9092/pay.ments", "me", "p/w@x")
 }
 
@@ -59,7 +60,7 @@ func TestRefusedEndpoints(t *testing.T) {
 }
 
 func TestKeyIsCheckedWithoutConnecting(t *testing.T) {
-	d := must(NewDestination(contract.Endpoint{Address: "kafka://host/t", Options: options{"key": "brnad"}}))
+	d := Must(NewDestination(contract.Endpoint{Address: "kafka://host/t", Options: options{"key": "brnad"}}))
 	fault, ok := errors.AsType[*option.Error](d.(*destination).CheckColumns(totals))
 	if !ok || fault.Name != "key" || fault.Hint != "did you mean `brand`?" {
 		t.Fatalf("got %+v", fault)
@@ -69,8 +70,8 @@ func TestKeyIsCheckedWithoutConnecting(t *testing.T) {
 // openError returns why both a source and a destination fail to open.
 func openError(t *testing.T, endpoint contract.Endpoint) error {
 	t.Helper()
-	_, reading := must(NewSource(endpoint)).Open(limited(t), numbers)
-	_, writing := must(NewDestination(endpoint)).Open(limited(t), []contract.Shape{numberShape}, nil)
+	_, reading := Must(NewSource(endpoint)).Open(limited(t), numbers)
+	_, writing := Must(NewDestination(endpoint)).Open(limited(t), []contract.Shape{numberShape}, nil)
 	if reading == nil || writing == nil || errors.Is(reading, io.EOF) {
 		t.Fatalf("reading gives %v, and writing %v", reading, writing)
 	}
@@ -81,12 +82,12 @@ func TestWrongPorts(t *testing.T) {
 	t.Parallel()
 	at := func(host string) contract.Endpoint { return contract.Endpoint{Address: scheme + host + "/t"} }
 
-	silent := must(net.Listen("tcp", "127.0.0.1:0"))
+	silent := Must(net.Listen("tcp", "127.0.0.1:0"))
 	_, err := Topics(limited(t), at(silent.Addr().String()))
-	wantError(t, err, "broker "+silent.Addr().String()+" does not answer")
-	check(t, silent.Close())
+	WantError(t, err, "broker "+silent.Addr().String()+" does not answer")
+	Check(t, silent.Close())
 
-	talker := must(net.Listen("tcp", "127.0.0.1:0"))
+	talker := Must(net.Listen("tcp", "127.0.0.1:0"))
 	go func() {
 		for conn, err := talker.Accept(); err == nil; conn, err = talker.Accept() {
 			_, _ = io.WriteString(conn, "HTTP/1.1 400 Bad Request\r\n\r\n")
@@ -94,20 +95,19 @@ func TestWrongPorts(t *testing.T) {
 			_ = conn.Close()
 		}
 	}()
-	wantError(t, openError(t, at(talker.Addr().String())), "does not answer as Kafka does", "check the port")
+	WantError(t, openError(t, at(talker.Addr().String())), "does not answer as Kafka does", "check the port")
+	Check(t, talker.Close())
 
-	// The near end of a connection is a port that the test holds, and on which nothing listens.
-	held := must(net.Dial("tcp", talker.Addr().String()))
-	wantError(t, openError(t, at(held.LocalAddr().String())), "broker "+held.LocalAddr().String()+" refused the connection")
-	check(t, errors.Join(held.Close(), talker.Close()))
+	dead := DeadAddress(t)
+	WantError(t, openError(t, at(dead)), "broker "+dead+" refused the connection")
 }
 
 func TestSeedThatIsDown(t *testing.T) {
 	t.Parallel()
 	p := newTopic(t, 1)
 	p.put(0, numbered(0, 1))
-	silent := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer func() { check(t, silent.Close()) }()
+	silent := Must(net.Listen("tcp", "127.0.0.1:0"))
+	defer func() { Check(t, silent.Close()) }()
 	seeded := &topic{t, silent.Addr().String() + "," + p.broker, p.name}
 	wantLines(t, seeded.readAll(numbers).rows, `{"n":0}`)
 }
@@ -128,7 +128,7 @@ func TestTLSAndSASL(t *testing.T) {
 		options  options
 	}{{"ssl", options{"tls_ca": ca}}, {"sasl_plaintext", login("plain", password)},
 		{"sasl_plaintext", login("SCRAM-SHA-256", password)}, {"sasl_ssl", both}} {
-		check(t, on(c.listener).writer(c.options, numberShape).count(n, n+1))
+		Check(t, on(c.listener).writer(c.options, numberShape).count(n, n+1))
 		wantLines(t, on(c.listener).open(c.options, numbers).untilRows(n+1).rows, strings.Fields(numbered(0, n+1))...)
 	}
 
@@ -163,8 +163,8 @@ func TestBrokerRestart(t *testing.T) {
 		output, err := command.Output()
 		return strings.TrimSpace(string(output)), err
 	}
-	t.Cleanup(func() { must(brokers("stop")) })
-	p := unmade(t, strings.TrimPrefix(must(brokers("start")), "export WEIR_KAFKA=")).create(1)
+	t.Cleanup(func() { Must(brokers("stop")) })
+	p := unmade(t, strings.TrimPrefix(Must(brokers("start")), "export WEIR_KAFKA=")).create(1)
 	w, r := p.writer(nil, numberShape), p.open(nil, numbers)
 	impatient := p.open(options{"give_up_after": "200 ms"}, numbers)
 	gaveUp, restarted, written := make(chan error, 1), make(chan error, 1), make(chan error, 1)
@@ -173,7 +173,7 @@ func TestBrokerRestart(t *testing.T) {
 	// One transaction is open all through the restart, and others commit during it.
 	spanning, busy := unmade(t, p.broker).create(1), unmade(t, p.broker).create(1)
 	long, short := spanning.job(nil, nil), busy.job(nil, nil)
-	check(t, errors.Join(w.count(0, 10), long.count(0, 10)))
+	Check(t, errors.Join(w.count(0, 10), long.count(0, 10)))
 	sent, committed, stop, stopped := 10, 0, make(chan bool, 1), make(chan error, 1)
 	go func() {
 		var err error
@@ -200,14 +200,14 @@ func TestBrokerRestart(t *testing.T) {
 		written <- err
 	}()
 	// The first piece after the loss is told shows that nothing was confirmed during the outage.
-	r.until(func() bool { return r.notices.count("lost the connection") > 0 })
-	if r.notices.count("the broker is back") == 0 {
+	r.until(func() bool { return r.notices.Count("lost the connection") > 0 })
+	if r.notices.Count("the broker is back") == 0 {
 		t.Fatal("a piece came during the outage")
 	}
-	check(t, <-written)
-	check(t, <-restarted)
+	Check(t, <-written)
+	Check(t, <-restarted)
 	stop <- true
-	check(t, <-stopped)
+	Check(t, <-stopped)
 	short.commit(committed, committed+10)
 	busy.wantCommitted(committed + 10)
 	long.commit(10, 20)
@@ -216,13 +216,13 @@ func TestBrokerRestart(t *testing.T) {
 	want := strings.Fields(numbered(0, sent))
 	wantLines(t, r.untilRows(sent).untilConfirmed(0, 2).rows, want...)
 	wantLines(t, p.dump("%s"), want...)
-	for _, told := range []*notices{&r.notices, &w.notices} {
-		if told.count("lost the connection") != 1 || told.count("the broker is back") != 1 {
-			t.Errorf("notices: %q", told.all)
+	for _, told := range []*Transcript{&r.notices, &w.notices} {
+		if told.Count("lost the connection") != 1 || told.Count("the broker is back") != 1 {
+			t.Errorf("notices: %q", told.Lines())
 		}
 	}
 	err := <-gaveUp
-	if wantError(t, err, "gave up after 200ms"); errors.Is(err, io.EOF) {
+	if WantError(t, err, "gave up after 200ms"); errors.Is(err, io.EOF) {
 		t.Fatal("giving up looks like the end of the source")
 	}
 }

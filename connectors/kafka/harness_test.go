@@ -12,46 +12,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
 
 	"github.com/weir-cql/weir/connectors/codec"
-	"github.com/weir-cql/weir/connectors/remote"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
-// patience bounds every wait. It is no measure of speed.
-const patience = 90 * time.Second
-
 type options = map[string]string
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Fatalf("got the error %v, want one with %q", err, part)
-		}
-	}
-}
 
 func wantLines(t testing.TB, got []string, want ...string) {
 	t.Helper()
@@ -64,18 +37,9 @@ func wantLines(t testing.TB, got []string, want ...string) {
 }
 
 func limited(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), Patience)
 	t.Cleanup(cancel)
 	return ctx
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for ctx := limited(t); !holds(); {
-		if remote.Sleep(ctx, 50*time.Millisecond) != nil {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 func sharedBroker(t testing.TB) string {
@@ -100,7 +64,7 @@ func stateFile(t testing.TB, name string) string {
 }
 
 func stateText(t testing.TB, name string) string {
-	return strings.TrimSpace(string(must(os.ReadFile(stateFile(t, name)))))
+	return strings.TrimSpace(string(Must(os.ReadFile(stateFile(t, name)))))
 }
 
 // topic is one that a test has to itself.
@@ -124,7 +88,7 @@ func newTopic(t testing.TB, partitions int, settings ...string) *topic {
 func (p *topic) admin() *kafkago.Client {
 	transport := &kafkago.Transport{}
 	p.t.Cleanup(transport.CloseIdleConnections)
-	return &kafkago.Client{Addr: kafkago.TCP(p.broker), Transport: transport, Timeout: patience}
+	return &kafkago.Client{Addr: kafkago.TCP(p.broker), Transport: transport, Timeout: Patience}
 }
 
 func (p *topic) create(partitions int, settings ...string) *topic {
@@ -133,13 +97,13 @@ func (p *topic) create(partitions int, settings ...string) *topic {
 		config.ConfigEntries = append(config.ConfigEntries, kafkago.ConfigEntry{ConfigName: pair[0], ConfigValue: pair[1]})
 	}
 	response, err := p.admin().CreateTopics(limited(p.t), &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{config}})
-	check(p.t, err)
-	check(p.t, response.Errors[p.name])
+	Check(p.t, err)
+	Check(p.t, response.Errors[p.name])
 	return p
 }
 
 func (p *topic) remove() {
-	must(p.admin().DeleteTopics(context.Background(), &kafkago.DeleteTopicsRequest{Topics: []string{p.name}}))
+	Must(p.admin().DeleteTopics(context.Background(), &kafkago.DeleteTopicsRequest{Topics: []string{p.name}}))
 }
 
 func (p *topic) endpoint(o options) contract.Endpoint {
@@ -184,23 +148,6 @@ func numbered(from, to int) string {
 	return lines.String()
 }
 
-type notices struct {
-	mutex sync.Mutex
-	all   []string
-}
-
-func (n *notices) add(message string) {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	n.all = append(n.all, message)
-}
-
-func (n *notices) count(part string) int {
-	n.mutex.Lock()
-	defer n.mutex.Unlock()
-	return strings.Count(strings.Join(n.all, "\n"), part)
-}
-
 func col(name string, kind lang.Kind) lang.Column { return lang.Column{Name: name, Type: kind.Type()} }
 
 // requestFor asks for columns, and for the message columns only if told to.
@@ -217,7 +164,7 @@ type reading struct {
 	t       testing.TB
 	reader  contract.Reader
 	request contract.Request
-	notices notices
+	notices Transcript
 
 	rows       []string
 	times      []int64
@@ -230,12 +177,12 @@ type reading struct {
 func (p *topic) open(o options, request contract.Request) *reading {
 	p.t.Helper()
 	r := &reading{t: p.t, request: request, caughtUp: map[int]int{}}
-	request.Notify = r.notices.add
+	request.Notify = r.notices.Add
 	source, err := NewSource(p.endpoint(o))
-	check(p.t, err)
+	Check(p.t, err)
 	r.reader, err = source.Open(limited(p.t), request)
-	check(p.t, err)
-	p.t.Cleanup(func() { check(p.t, r.reader.Close()) })
+	Check(p.t, err)
+	p.t.Cleanup(func() { Check(p.t, r.reader.Close()) })
 	return r
 }
 
@@ -278,7 +225,7 @@ func (r *reading) step(ctx context.Context) error {
 func (r *reading) until(holds func() bool) *reading {
 	r.t.Helper()
 	for ctx := limited(r.t); !holds(); {
-		check(r.t, r.step(ctx))
+		Check(r.t, r.step(ctx))
 	}
 	return r
 }
@@ -320,17 +267,17 @@ type writing struct {
 	t       testing.TB
 	sink    contract.Sink
 	shape   contract.Shape
-	notices notices
+	notices Transcript
 }
 
 func (p *topic) writer(o options, shape contract.Shape) *writing {
 	p.t.Helper()
 	w := &writing{t: p.t, shape: shape}
 	destination, err := NewDestination(p.endpoint(o))
-	check(p.t, err)
-	w.sink, err = destination.Open(limited(p.t), []contract.Shape{shape}, w.notices.add)
-	check(p.t, err)
-	p.t.Cleanup(func() { check(p.t, w.sink.Close(context.Background())) })
+	Check(p.t, err)
+	w.sink, err = destination.Open(limited(p.t), []contract.Shape{shape}, w.notices.Add)
+	Check(p.t, err)
+	p.t.Cleanup(func() { Check(p.t, w.sink.Close(context.Background())) })
 	return w
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/registry/registrytest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -18,12 +19,12 @@ func TestAvroThroughATopic(t *testing.T) {
 	p, schemas := newTopic(t, 1), registrytest.New(t)
 	avro := options{"format": "avro", "registry": schemas.URL}
 	w := p.writer(options{"registry": schemas.URL, "key": "brand", "compression": "zstd"}, contract.Shape{Columns: totals, Changes: true})
-	wantLines(t, []string{fmt.Sprint(must(must(NewSource(p.endpoint(avro))).Infer(limited(t))))}, "[{brand VARCHAR} {n BIGINT}]")
+	wantLines(t, []string{fmt.Sprint(Must(Must(NewSource(p.endpoint(avro))).Infer(limited(t))))}, "[{brand VARCHAR} {n BIGINT}]")
 
-	check(t, w.changes("1 + a 1", "2 - a 1"))
+	Check(t, w.changes("1 + a 1", "2 - a 1"))
 	wantLines(t, p.dump("%k %s"), "a \x00\x00\x00\x00\x01\x02\x02a\x02\x02", "a NULL")
-	_, err := must(NewSource(p.endpoint(nil))).Infer(limited(t))
-	wantError(t, err, "add registry =")
+	_, err := Must(NewSource(p.endpoint(nil))).Infer(limited(t))
+	WantError(t, err, "add registry =")
 
 	request := requestFor(false, totals...)
 	request.Table, request.KeyColumns = true, []int{0}
@@ -36,23 +37,23 @@ func TestSchemaChangesWhileTheRegistryIsDown(t *testing.T) {
 	p, schemas := newTopic(t, 1), registrytest.New(t)
 	avro := options{"registry": schemas.URL}
 	r := p.open(avro, requestFor(false, col("n", lang.BigInt), col("brand", lang.Varchar)))
-	check(t, p.writer(avro, numberShape).count(1, 2))
+	Check(t, p.writer(avro, numberShape).count(1, 2))
 	r.untilRows(1)
 
 	w := p.writer(avro, contract.Shape{Columns: totals})
 	schemas.Status.Store(http.StatusServiceUnavailable)
-	check(t, w.changes("1 + a 2"))
-	eventually(t, "the outage is told", func() bool {
+	Check(t, w.changes("1 + a 2"))
+	Eventually(t, "the outage is told", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()
 		if err := r.step(ctx); !errors.Is(err, context.DeadlineExceeded) {
-			check(t, err)
+			Check(t, err)
 		}
-		return r.notices.count("the schema registry "+schemas.URL+" is not available") == 1
+		return r.notices.Count("the schema registry "+schemas.URL+" is not available") == 1
 	})
 	schemas.Status.Store(0)
 	wantLines(t, r.untilRows(2).rows, `{"n":1,"brand":null}`, `{"n":2,"brand":"a"}`)
-	if r.bad != nil || r.notices.count("the schema registry is back") != 1 {
-		t.Fatalf("bad rows %v, notices %q", r.bad, r.notices.all)
+	if r.bad != nil || r.notices.Count("the schema registry is back") != 1 {
+		t.Fatalf("bad rows %v, notices %q", r.bad, r.notices.Lines())
 	}
 }

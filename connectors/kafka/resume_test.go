@@ -12,6 +12,7 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -22,7 +23,7 @@ func (p *topic) recovering(request contract.Request, mark []byte, again bool) co
 }
 
 func (p *topic) groupOffsets(group string, partitions ...int) (offsets []int64) {
-	response := must(p.admin().OffsetFetch(limited(p.t), &kafkago.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{p.name: partitions}}))
+	response := Must(p.admin().OffsetFetch(limited(p.t), &kafkago.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{p.name: partitions}}))
 	offsets = make([]int64, len(partitions))
 	for _, found := range response.Topics[p.name] {
 		offsets[found.Partition] = found.CommittedOffset
@@ -38,7 +39,7 @@ func TestFiniteSourceResumesAtEveryMark(t *testing.T) {
 	whole := p.open(o, p.recovering(numbers, nil, false))
 	marks := map[int][]byte{}
 	for err := whole.step(limited(t)); !errors.Is(err, io.EOF); err = whole.step(limited(t)) {
-		check(t, err)
+		Check(t, err)
 		marks[len(whole.rows)] = whole.mark
 	}
 	if len(marks) < 3 || len(whole.rows) != 9500 {
@@ -62,11 +63,11 @@ func TestLiveSourceResumesAndAcknowledges(t *testing.T) {
 	r := p.open(o, p.recovering(request, mark, false)).untilRows(1)
 	r.reader.(contract.Acknowledger).Acknowledge(limited(t), r.mark)
 	if got := p.groupOffsets("app-"+p.name, 0); got[0] != 4 {
-		t.Errorf("the group is at %v; notices: %q", got, r.notices.all)
+		t.Errorf("the group is at %v; notices: %q", got, r.notices.Lines())
 	}
 
-	must(p.admin().CreatePartitions(limited(t), &kafkago.CreatePartitionsRequest{Topics: []kafkago.TopicPartitionsConfig{{Name: p.name, Count: 2}}}))
-	eventually(t, "the partition exists", func() bool { return strings.Contains(p.kcat("", "-L"), "partition 1, leader 1") })
+	Must(p.admin().CreatePartitions(limited(t), &kafkago.CreatePartitionsRequest{Topics: []kafkago.TopicPartitionsConfig{{Name: p.name, Count: 2}}}))
+	Eventually(t, "the partition exists", func() bool { return strings.Contains(p.kcat("", "-L"), "partition 1, leader 1") })
 	p.put(1, `{"n":60}`)
 	o["durable"] = "billing-" + p.name
 	r = p.open(o, p.recovering(request, r.mark, false)).untilRows(1).untilConfirmed(0, 1)
@@ -74,17 +75,17 @@ func TestLiveSourceResumesAndAcknowledges(t *testing.T) {
 	wantLines(t, r.rows, `{"n":"1970-01-01T00:01:00Z"}`)
 	r.reader.(contract.Acknowledger).Acknowledge(limited(t), r.mark)
 	if got := p.groupOffsets(o["durable"], 0, 1); !slices.Equal(got, []int64{4, 1}) {
-		t.Errorf("the group is at %v; notices: %q", got, r.notices.all)
+		t.Errorf("the group is at %v; notices: %q", got, r.notices.Lines())
 	}
 
 	p.remove()
-	eventually(t, "the topic is made again", func() bool {
-		return must(p.admin().CreateTopics(limited(t), &kafkago.CreateTopicsRequest{
+	Eventually(t, "the topic is made again", func() bool {
+		return Must(p.admin().CreateTopics(limited(t), &kafkago.CreateTopicsRequest{
 			Topics: []kafkago.TopicConfig{{Topic: p.name, NumPartitions: 2, ReplicationFactor: 1}}})).Errors[p.name] == nil
 	})
 	p.put(0, numbered(0, 10))
-	_, err := must(NewSource(p.endpoint(o))).Open(limited(t), p.recovering(request, r.mark, false))
-	wantError(t, err, "deleted and created again")
+	_, err := Must(NewSource(p.endpoint(o))).Open(limited(t), p.recovering(request, r.mark, false))
+	WantError(t, err, "deleted and created again")
 }
 
 func TestRetentionStopsARecoveringSource(t *testing.T) {
@@ -92,10 +93,10 @@ func TestRetentionStopsARecoveringSource(t *testing.T) {
 	p := newTopic(t, 1, "retention.ms", "500")
 	mark := p.open(nil, p.recovering(numbers, nil, false)).untilConfirmed(0, 1).mark
 	p.put(0, numbered(0, 5))
-	eventually(t, "the records are deleted", func() bool { return len(p.dump("%s")) == 0 })
+	Eventually(t, "the records are deleted", func() bool { return len(p.dump("%s")) == 0 })
 	r := p.open(nil, p.recovering(numbers, mark, false))
-	wantError(t, r.drain(), "partition 0: offsets 0 to 4 were deleted")
-	wantError(t, r.drain(), "offsets 0 to 4")
+	WantError(t, r.drain(), "partition 0: offsets 0 to 4 were deleted")
+	WantError(t, r.drain(), "offsets 0 to 4")
 }
 
 // job is a run of an application. One that is neither closed nor used again has crashed.
@@ -106,34 +107,34 @@ type job struct {
 
 func (p *topic) tryJob(o options, state []byte) (job, error) {
 	w := &writing{t: p.t, shape: numberShape}
-	sink, err := must(NewDestination(p.endpoint(o))).(contract.Resumable).Resume(limited(p.t), []contract.Shape{numberShape},
-		w.notices.add, "out", contract.Recovery{Application: "app-" + p.name, Saved: state})
+	sink, err := Must(NewDestination(p.endpoint(o))).(contract.Resumable).Resume(limited(p.t), []contract.Shape{numberShape},
+		w.notices.Add, "out", contract.Recovery{Application: "app-" + p.name, Saved: state})
 	if err != nil {
 		return job{}, err
 	}
 	w.sink = sink
-	p.t.Cleanup(func() { check(p.t, sink.Close(context.Background())) })
+	p.t.Cleanup(func() { Check(p.t, sink.Close(context.Background())) })
 	return job{w, sink.(*committer)}, nil
 }
 
 func (p *topic) job(o options, state []byte) job {
 	p.t.Helper()
 	j, err := p.tryJob(o, state)
-	check(p.t, err)
+	Check(p.t, err)
 	return j
 }
 
 // prepare sends some numbers and ends their checkpoint.
 func (j job) prepare(from, to int) contract.Pending {
 	j.t.Helper()
-	check(j.t, j.count(from, to))
-	return must(j.committer.Prepare(limited(j.t)))
+	Check(j.t, j.count(from, to))
+	return Must(j.committer.Prepare(limited(j.t)))
 }
 
 func (j job) commit(from, to int) []byte {
 	j.t.Helper()
 	pending := j.prepare(from, to)
-	check(j.t, pending.Commit(limited(j.t)))
+	Check(j.t, pending.Commit(limited(j.t)))
 	return pending.State
 }
 
@@ -146,7 +147,7 @@ func (p *topic) committed(format string) []string {
 func (p *topic) wantCommitted(count int) {
 	p.t.Helper()
 	var got []string
-	eventually(p.t, "the rows are committed", func() bool {
+	Eventually(p.t, "the rows are committed", func() bool {
 		got = p.committed("%s")
 		return len(got) >= count
 	})
@@ -161,16 +162,16 @@ func TestCrashPoints(t *testing.T) {
 			j := p.job(o, nil)
 			state, n := j.commit(0, 0), 0
 			for _, crash := range []func(){
-				func() { check(t, j.count(n, n+step)) },
+				func() { Check(t, j.count(n, n+step)) },
 				func() { state, n = j.prepare(n, n+step).State, n+step },
 				// The restart that completed that commit crashes before a checkpoint of its own.
-				func() { check(t, j.count(n, n+5)) },
+				func() { Check(t, j.count(n, n+5)) },
 				func() { j.prepare(n, n+step) },
 				func() { state, n = j.commit(n, n+step), n+step },
 				func() { state = j.commit(n, n) },
 				func() {
-					check(t, j.count(n, n+step))
-					check(t, j.sink.Close(limited(t)))
+					Check(t, j.count(n, n+step))
+					Check(t, j.sink.Close(limited(t)))
 				},
 				func() { state, n = j.prepare(n, n+300_000).State, n+300_000 },
 			} {
@@ -189,7 +190,7 @@ func TestCrashPoints(t *testing.T) {
 			unbroken := newTopic(t, 3)
 			unbroken.job(o, nil).commit(0, n)
 			byPartition := func(p *topic) (lines []string) {
-				eventually(t, "the rows are committed", func() bool {
+				Eventually(t, "the rows are committed", func() bool {
 					lines = p.committed("%p %T %k %s")
 					return len(lines) >= n
 				})
@@ -208,15 +209,15 @@ func TestDeliveriesWaitForTheCommitBeforeThem(t *testing.T) {
 	p := newTopic(t, 1)
 	j := p.job(nil, nil)
 	pending := j.prepare(0, 10)
-	check(t, j.count(10, 20))
+	Check(t, j.count(10, 20))
 	const many = maxHeld / 64
 	sent := make(chan error, 1)
 	go func() { sent <- j.count(20, many) }()
 	if wantLines(t, p.committed("%s")); len(sent) > 0 {
 		t.Fatal("a delivery past the limit did not wait")
 	}
-	check(t, pending.Commit(limited(t)))
-	check(t, <-sent)
+	Check(t, pending.Commit(limited(t)))
+	Check(t, <-sent)
 	p.wantCommitted(10)
 	j.commit(many, many+1)
 	p.wantCommitted(many + 1)
@@ -229,21 +230,21 @@ func TestTransactionsThatTimeOut(t *testing.T) {
 	state := crashed.job(o, nil).prepare(0, 10).State
 	pending := committing.job(o, nil).prepare(0, 10)
 	slow, zombie := delivering.job(o, nil), fenced.job(o, nil)
-	check(t, errors.Join(slow.count(0, 10), zombie.count(0, 10)))
+	Check(t, errors.Join(slow.count(0, 10), zombie.count(0, 10)))
 	for _, p := range []*topic{crashed, committing, delivering, fenced} {
-		eventually(t, "the broker aborts", func() bool { return strings.Contains(p.kcat("", "-Q", "-t", p.name+":0:-1"), "offset 11") })
+		Eventually(t, "the broker aborts", func() bool { return strings.Contains(p.kcat("", "-Q", "-t", p.name+":0:-1"), "offset 11") })
 	}
 	crashed.job(o, state)
 	crashed.wantCommitted(10)
-	check(t, pending.Commit(limited(t)))
+	Check(t, pending.Commit(limited(t)))
 	committing.wantCommitted(10)
 	slow.commit(10, 20)
-	if delivering.wantCommitted(20); slow.notices.count("sending its rows again") != 1 {
-		t.Errorf("notices: %q", slow.notices.all)
+	if delivering.wantCommitted(20); slow.notices.Count("sending its rows again") != 1 {
+		t.Errorf("notices: %q", slow.notices.Lines())
 	}
 	rival := fenced.job(nil, nil)
-	check(t, rival.count(0, 3))
-	wantError(t, zombie.count(10, 20), "fenced")
+	Check(t, rival.count(0, 3))
+	WantError(t, zombie.count(10, 20), "fenced")
 	rival.commit(3, 5)
 	fenced.wantCommitted(5)
 }
@@ -254,18 +255,18 @@ func TestFencedAndOutdatedJobsStop(t *testing.T) {
 	old := first.commit(0, 5)
 	pending := first.prepare(5, 10)
 	second := p.job(nil, pending.State)
-	check(t, second.count(10, 15))
-	wantError(t, pending.Commit(limited(t)), "this job was fenced", "app-"+p.name)
-	wantError(t, first.count(10, 15), "this job was fenced")
+	Check(t, second.count(10, 15))
+	WantError(t, pending.Commit(limited(t)), "this job was fenced", "app-"+p.name)
+	WantError(t, first.count(10, 15), "this job was fenced")
 	state := second.commit(15, 20)
 	p.job(nil, state)
-	wantError(t, second.count(20, 25), "this job was fenced")
+	WantError(t, second.count(20, 25), "this job was fenced")
 	_, err := p.tryJob(nil, old)
-	wantError(t, err, "committed transaction 3", "checkpoint is at 1", "old copy")
+	WantError(t, err, "committed transaction 3", "checkpoint is at 1", "old copy")
 	_, err = p.tryJob(options{"transaction_timeout": "1 hour"}, state)
-	wantError(t, err, "transaction.max.timeout.ms")
+	WantError(t, err, "transaction.max.timeout.ms")
 	_, err = p.tryJob(nil, state[:20])
-	wantError(t, err, "damaged")
+	WantError(t, err, "damaged")
 	p.wantCommitted(20)
 }
 
@@ -274,8 +275,8 @@ func TestExpiredNumber(t *testing.T) {
 	j := p.job(nil, nil)
 	expire := func() {
 		id := j.committer.ledger.transactionalID
-		must(j.committer.ledger.lastNumber(limited(t)))
-		check(t, must(p.admin().DeleteGroups(limited(t), &kafkago.DeleteGroupsRequest{GroupIDs: []string{id}})).Errors[id])
+		Must(j.committer.ledger.lastNumber(limited(t)))
+		Check(t, Must(p.admin().DeleteGroups(limited(t), &kafkago.DeleteGroupsRequest{GroupIDs: []string{id}})).Errors[id])
 	}
 	// With no rows there is no question, and rows that were committed are in the topic.
 	for _, to := range []int{0, 10} {
@@ -287,7 +288,7 @@ func TestExpiredNumber(t *testing.T) {
 		state := j.prepare(10, 20).State
 		expire()
 		_, err := p.tryJob(nil, state)
-		wantError(t, err, "cannot tell whether", fmt.Sprintf("in_doubt = '%s'", choice))
+		WantError(t, err, "cannot tell whether", fmt.Sprintf("in_doubt = '%s'", choice))
 		p.job(options{"in_doubt": choice}, state)
 		j = p.job(nil, state)
 		p.wantCommitted(20)
@@ -302,12 +303,12 @@ func TestStoredJournal(t *testing.T) {
 	if got := string(j.appendTo(nil)); got != stored {
 		t.Errorf("the form has changed: %q", got)
 	}
-	check(t, j.replay(func(got []record) error {
+	Check(t, j.replay(func(got []record) error {
 		if fmt.Sprintf("%#v", got) != fmt.Sprintf("%#v", want) {
 			t.Errorf("got %#v", got)
 		}
 		return nil
 	}))
 	j.load([]byte(stored[:8]))
-	wantError(t, j.replay(nil), "damaged")
+	WantError(t, j.replay(nil), "damaged")
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weir-cql/weir/connectors/registry/registrytest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -24,14 +25,14 @@ func TestSelectorsReadHeadersOrElseFields(t *testing.T) {
 	if len(r.bad) != 1 || r.bad[0].Raw != "unreadable" {
 		t.Errorf("bad rows: %v", r.bad)
 	}
-	inferred := must(must(NewSource(p.endpoint(options{"selector": selector}))).Infer(limited(t)))
+	inferred := Must(Must(NewSource(p.endpoint(options{"selector": selector}))).Infer(limited(t)))
 	wantLines(t, []string{fmt.Sprint(inferred)}, "[{n BIGINT} {site VARCHAR} {rank BIGINT}]")
 }
 
 func TestSelectorsReadRegisteredFormats(t *testing.T) {
 	t.Parallel()
 	p, avro := newTopic(t, 1), options{"registry": registrytest.New(t).URL}
-	check(t, p.writer(avro, contract.Shape{Columns: totals}).changes("1 + a 1", "2 + b 2"))
+	Check(t, p.writer(avro, contract.Shape{Columns: totals}).changes("1 + a 1", "2 + b 2"))
 	p.put(0, "unframed\n", "-H", "brand=a")
 	request := requestFor(false, col("n", lang.BigInt))
 	request.Selector, avro["stop"] = "brand = 'b'", "latest"

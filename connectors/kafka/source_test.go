@@ -14,6 +14,7 @@ import (
 	"github.com/segmentio/kafka-go/protocol"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -58,7 +59,7 @@ func TestReadsWhatJavaCompresses(t *testing.T) {
 func TestStartAndStop(t *testing.T) {
 	t.Parallel()
 	p := newTopic(t, 1)
-	check(t, p.writer(nil, numberShape).count(0, 10))
+	Check(t, p.writer(nil, numberShape).count(0, 10))
 	for _, c := range []struct {
 		start, stop string
 		from, to    int
@@ -83,7 +84,7 @@ func TestStartAndStop(t *testing.T) {
 func TestTimesOfTheBroker(t *testing.T) {
 	t.Parallel()
 	p := newTopic(t, 1, "message.timestamp.type", "LogAppendTime")
-	check(t, p.writer(nil, numberShape).count(0, 1))
+	Check(t, p.writer(nil, numberShape).count(0, 1))
 	got := p.readAll(numbers).times[0]
 	if got == second(0) {
 		t.Fatal("the row has the writer's time")
@@ -107,7 +108,7 @@ func (p *topic) transact(id string, from, to int) (end func(commit bool)) {
 	t, ctx, admin := p.t, limited(p.t), p.admin()
 	id += p.name
 	var session *kafkago.ProducerSession
-	eventually(t, "the transaction begins", func() bool {
+	Eventually(t, "the transaction begins", func() bool {
 		response, err := admin.InitProducerID(ctx, &kafkago.InitProducerIDRequest{TransactionalID: id,
 			TransactionTimeoutMs: 120_000, ProducerID: -1, ProducerEpoch: -1})
 		if err != nil || response.Error != nil {
@@ -123,13 +124,13 @@ func (p *topic) transact(id string, from, to int) (end func(commit bool)) {
 	b.sign(identity{producer: int64(session.ProducerID), epoch: int16(session.ProducerEpoch)})
 	written, err := admin.RawProduce(ctx, &kafkago.RawProduceRequest{Topic: p.name, RequiredAcks: kafkago.RequireAll, TransactionalID: id,
 		RawRecords: protocol.RawRecordSet{Reader: strings.NewReader(string(be.AppendUint32(nil, uint32(len(b)))) + string(b))}})
-	check(t, err)
-	check(t, written.Error)
+	Check(t, err)
+	Check(t, written.Error)
 	return func(commit bool) {
 		ended, err := admin.EndTxn(ctx, &kafkago.EndTxnRequest{TransactionalID: id, ProducerID: session.ProducerID,
 			ProducerEpoch: session.ProducerEpoch, Committed: commit})
-		check(t, err)
-		check(t, ended.Error)
+		Check(t, err)
+		Check(t, ended.Error)
 	}
 }
 
@@ -162,7 +163,7 @@ func TestCompactedTopic(t *testing.T) {
 	}
 	p.put(0, "b|\n", "-K|", "-Z")
 	// Only a segment that has been closed is compacted, and only a write closes one.
-	eventually(t, "the topic is compacted", func() bool {
+	Eventually(t, "the topic is compacted", func() bool {
 		p.put(0, "c|{\"k\":\"c\",\"n\":9}\n", "-K|")
 		return slices.Equal(p.dump("%k %o")[:2], []string{"a 6", "b 8"})
 	})
@@ -179,9 +180,9 @@ func TestNewPartitionsAreReadFromTheirStart(t *testing.T) {
 	r := p.open(options{"start": "latest"}, numbers).untilConfirmed(0, 1)
 	response, err := p.admin().CreatePartitions(limited(t),
 		&kafkago.CreatePartitionsRequest{Topics: []kafkago.TopicPartitionsConfig{{Name: p.name, Count: 3}}})
-	check(t, err)
-	check(t, response.Errors[p.name])
-	eventually(t, "the partitions exist", func() bool { return strings.Contains(p.kcat("", "-L"), "with 3 partitions") })
+	Check(t, err)
+	Check(t, response.Errors[p.name])
+	Eventually(t, "the partitions exist", func() bool { return strings.Contains(p.kcat("", "-L"), "with 3 partitions") })
 	p.put(2, numbered(0, 3))
 	wantLines(t, r.untilRows(3).untilConfirmed(1, 2).rows, strings.Fields(numbered(0, 3))...)
 	if r.partitions != 3 {
@@ -218,17 +219,17 @@ func TestOffsetsLostToRetention(t *testing.T) {
 	r.pause(0, true)
 	// Unkeyed changes go to the first partition.
 	w := p.writer(nil, contract.Shape{Columns: numberShape.Columns, Changes: true})
-	check(t, w.count(0, 5))
-	if w.notices.count("older than the topic's retention of 1m0s") != 1 {
-		t.Fatalf("notices: %q", w.notices.all)
+	Check(t, w.count(0, 5))
+	if w.notices.Count("older than the topic's retention of 1m0s") != 1 {
+		t.Fatalf("notices: %q", w.notices.Lines())
 	}
-	eventually(t, "the records are deleted", func() bool { return len(p.dump("%o")) == 0 })
+	Eventually(t, "the records are deleted", func() bool { return len(p.dump("%o")) == 0 })
 	p.put(0, numbered(5, 6))
 	r.pause(0, false)
 	wantLines(t, r.untilRows(1).rows, `{"n":5}`)
 	const loss = "offsets 0 to 4 were deleted before they could be read"
-	if len(r.bad) != 1 || r.bad[0].Reason != loss || r.notices.count(loss) != 1 {
-		t.Fatalf("bad rows %+v, notices %q", r.bad, r.notices.all)
+	if len(r.bad) != 1 || r.bad[0].Reason != loss || r.notices.Count(loss) != 1 {
+		t.Fatalf("bad rows %+v, notices %q", r.bad, r.notices.Lines())
 	}
 }
 
@@ -239,21 +240,21 @@ func TestTopicCreatedAgain(t *testing.T) {
 	r := p.open(nil, numbers).untilRows(5)
 	p.remove()
 	p.create(1)
-	wantError(t, r.drain(), "read up to offset 5, but now ends at 0")
+	WantError(t, r.drain(), "read up to offset 5, but now ends at 0")
 }
 
 func TestMissingTopic(t *testing.T) {
 	t.Parallel()
 	p := newTopic(t, 2)
 	slip := &topic{t, p.broker, p.name + "s"}
-	source := must(NewSource(slip.endpoint(nil)))
+	source := Must(NewSource(slip.endpoint(nil)))
 	_, err := source.Open(limited(t), numbers)
-	wantError(t, err, "topic "+slip.name+" does not exist", "did you mean `"+p.name+"`?")
+	WantError(t, err, "topic "+slip.name+" does not exist", "did you mean `"+p.name+"`?")
 	_, err = source.Infer(limited(t))
-	wantError(t, err, "does not exist")
+	WantError(t, err, "does not exist")
 
 	topics, err := Topics(limited(t), contract.Endpoint{Address: scheme + p.broker})
-	check(t, err)
+	Check(t, err)
 	if !slices.Contains(topics, Topic{p.name, 2}) || slices.ContainsFunc(topics, func(t Topic) bool {
 		return t.Name == slip.name || strings.HasPrefix(t.Name, "__")
 	}) {
@@ -265,14 +266,14 @@ func TestInfer(t *testing.T) {
 	t.Parallel()
 	p := newTopic(t, 3)
 	infer := func(o options) (string, error) {
-		columns, err := must(NewSource(p.endpoint(o))).Infer(limited(t))
+		columns, err := Must(NewSource(p.endpoint(o))).Infer(limited(t))
 		return fmt.Sprint(columns), err
 	}
 	if _, err := infer(nil); !errors.Is(err, codec.ErrNoRows) {
 		t.Fatalf("an empty topic gives %v", err)
 	}
 	p.put(1, `{"old":true}`+"\n"+numbered(0, 5000)+`{"n":0.5,"brand":"Visa"}`+"\n")
-	wantLines(t, []string{must(infer(nil)), must(infer(options{"start": "latest"}))},
+	wantLines(t, []string{Must(infer(nil)), Must(infer(options{"start": "latest"}))},
 		"[{old BOOLEAN} {n DOUBLE} {brand VARCHAR}]", "[{n DOUBLE} {brand VARCHAR}]")
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir-cql/weir/connectors/codec"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -19,7 +20,7 @@ func benchmarkDecode(b *testing.B, f *fixture, payment func(millis int64, amount
 		messages = append(messages, codec.Message{Value: payment(1767258000000+n, float64(n*7919%99991)/100, n*104729%1000003)})
 	}
 	d := f.decoder()
-	request := requestFor(must(d.Columns(b.Context(), codec.Settings{}, nil)))
+	request := requestFor(Must(d.Columns(b.Context(), codec.Settings{}, nil)))
 	clear(request.Used[3:])
 	decoder, rows := codec.NewMessageDecoder(codec.Settings{}, request), contract.Rows{Batch: column.NewBatch(request.Types())}
 	piece := slices.Clone(messages)
@@ -27,7 +28,7 @@ func benchmarkDecode(b *testing.B, f *fixture, payment func(millis int64, amount
 	for b.Loop() {
 		copy(piece, messages)
 		rows.Batch.Reset()
-		buffer = must(d.Prepare(b.Context(), piece)).ToJSON(buffer[:0], piece)
+		buffer = Must(d.Prepare(b.Context(), piece)).ToJSON(buffer[:0], piece)
 		if decoder.DecodeMessages(piece, &rows); rows.Bad != nil {
 			b.Fatal(rows.Bad[0])
 		}

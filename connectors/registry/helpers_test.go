@@ -9,29 +9,16 @@ import (
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
 	"github.com/weir-cql/weir/connectors/registry/registrytest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func want(t testing.TB, got, want string) {
 	t.Helper()
 	if got != want {
 		t.Errorf("\ngot  %s\nwant %s", got, want)
-	}
-}
-
-func wantPart(t testing.TB, got, part string) {
-	t.Helper()
-	if !strings.Contains(got, part) {
-		t.Errorf("%q lacks %q", got, part)
 	}
 }
 
@@ -53,12 +40,12 @@ func (f *fixture) value(kind, text string, references ...registrytest.Reference)
 	return func(body string) []byte { return append(frame, body...) }
 }
 
-func (f *fixture) decoder() *Decoder { return must(f.config.NewDecoder(f.t.Context())) }
+func (f *fixture) decoder() *Decoder { return Must(f.config.NewDecoder(f.t.Context())) }
 
 // json returns a value's JSON, or why it has none.
 func (f *fixture) json(d *Decoder, value []byte) string {
 	messages := []codec.Message{{Value: value}}
-	if must(d.Prepare(f.t.Context(), messages)).ToJSON(nil, messages); messages[0].Fault != nil {
+	if Must(d.Prepare(f.t.Context(), messages)).ToJSON(nil, messages); messages[0].Fault != nil {
 		return messages[0].Fault.Error()
 	}
 	return string(messages[0].Value)
@@ -72,12 +59,12 @@ func requestFor(columns []lang.Column) contract.Request {
 // table infers the columns of values, and returns them and then the rows and the bad rows, a line each.
 func (f *fixture) table(values ...[]byte) string {
 	d := f.decoder()
-	columns := must(d.Columns(f.t.Context(), codec.Settings{}, values))
+	columns := Must(d.Columns(f.t.Context(), codec.Settings{}, values))
 	var messages []codec.Message
 	for _, value := range values {
 		messages = append(messages, codec.Message{Value: value})
 	}
-	must(d.Prepare(f.t.Context(), messages)).ToJSON(nil, messages)
+	Must(d.Prepare(f.t.Context(), messages)).ToJSON(nil, messages)
 	request := requestFor(columns)
 	rows := contract.Rows{Batch: column.NewBatch(request.Types())}
 	codec.NewMessageDecoder(codec.Settings{}, request).DecodeMessages(messages, &rows)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -21,7 +22,7 @@ import (
 type java func(words ...string) string
 
 func (j java) record(words ...string) string {
-	return string(must(base64.StdEncoding.DecodeString(j(words...))))
+	return string(Must(base64.StdEncoding.DecodeString(j(words...))))
 }
 
 func (j java) read(writer, reader, body string) string {
@@ -37,9 +38,9 @@ func startJava(t *testing.T) java {
 	if err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	peer := exec.Command("java", "-XX:TieredStopAtLevel=1", "-cp", string(must(os.ReadFile(jars))), "testdata/AvroPeer.java")
+	peer := exec.Command("java", "-XX:TieredStopAtLevel=1", "-cp", string(Must(os.ReadFile(jars))), "testdata/AvroPeer.java")
 	peer.Stderr = os.Stderr
-	questions, answers := must(peer.StdinPipe()), bufio.NewReader(must(peer.StdoutPipe()))
+	questions, answers := Must(peer.StdinPipe()), bufio.NewReader(Must(peer.StdoutPipe()))
 	if err := peer.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -49,8 +50,8 @@ func startJava(t *testing.T) java {
 		}
 	})
 	return func(words ...string) string {
-		must(fmt.Fprintln(questions, strings.Join(words, "\t")))
-		return strings.TrimSuffix(must(answers.ReadString('\n')), "\n")
+		Must(fmt.Fprintln(questions, strings.Join(words, "\t")))
+		return strings.TrimSuffix(Must(answers.ReadString('\n')), "\n")
 	}
 }
 
@@ -66,14 +67,14 @@ func canonical(text string) string {
 			for key, value := range object {
 				object[key] = normal(value)
 			}
-			return must(json.Marshal(object))
+			return Must(json.Marshal(object))
 		case raw[0] == '[' && json.Unmarshal(raw, &array) == nil:
 			for i, value := range array {
 				array[i] = normal(value)
 			}
-			return must(json.Marshal(array))
+			return Must(json.Marshal(array))
 		case strings.Contains(string(raw), ".") && json.Unmarshal(raw, &fraction) == nil:
-			return must(json.Marshal(fraction))
+			return Must(json.Marshal(fraction))
 		}
 		return raw
 	}
@@ -114,7 +115,7 @@ func testTypes(t *testing.T, j java) {
 		`"e":"AMEX","price":-0.0123,"big":-1844674407370955161.6,"day":"2026-01-01T00:00:00Z","ms":"1969-12-31T23:59:59.999Z",`+
 		`"us":"2026-01-01T00:00:00.000001Z","ns":"2026-01-01T00:00:00.000000001Z","clock":"01:02:03.5","either":3,`+
 		`"items":[{"tags":{"a":1}},{"tags":{}}]}`)
-	wantPart(t, lines[2], `column "day": "9999-12-31T00:00:00Z"`)
+	WantText(t, lines[2], `column "day": "9999-12-31T00:00:00Z"`)
 }
 
 func testRandomRecords(t *testing.T, j java) {
@@ -153,7 +154,7 @@ func testOutput(t *testing.T, j java) {
 	types = append(types, lang.Type{Kind: lang.Decimal, Precision: 38, Scale: 2})
 	shape.Columns = append(shape.Columns, lang.Column{Name: "price", Type: types[8]})
 	f := newFixture(t)
-	encoder := must(f.config.NewAvroEncoder(t.Context(), shape))
+	encoder := Must(f.config.NewAvroEncoder(t.Context(), shape))
 	schema := f.Versions("t-value")[0].Text
 	read := func(sign int8, values ...lang.Value) string {
 		b := column.NewBatch(types)
@@ -169,6 +170,6 @@ func testOutput(t *testing.T, j java) {
 			`"f": "00:00:01.5", "g": "[1]", "h": "1.5", "price": null}`)
 	for _, price := range []string{"0.00", "1.27", "1.28", "-1.28", "-1.29", "-0.01", "92233720368547758.07", "92233720368547758.08",
 		"-92233720368547758.09", "-999999999999999999999999999999999999.99"} {
-		wantPart(t, read(column.Enter, null, null, null, null, null, null, null, null, lang.Value{Text: price}), `"price": `+price+"}")
+		WantText(t, read(column.Enter, null, null, null, null, null, null, null, null, lang.Value{Text: price}), `"price": `+price+"}")
 	}
 }

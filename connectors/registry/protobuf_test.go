@@ -6,6 +6,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/dynamicpb"
+
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 const numbersProto = `syntax = "proto3";
@@ -24,23 +26,23 @@ const (
 )
 
 func TestProtobufNumbers(t *testing.T) {
-	s := must(compileProtobuf(numbersProto, nil))
-	want(t, string(must(s.appendJSON(nil, []byte(protobufBody(numbersProto, "\x00", someNumbers))))), someNumbers)
+	s := Must(compileProtobuf(numbersProto, nil))
+	want(t, string(Must(s.appendJSON(nil, []byte(protobufBody(numbersProto, "\x00", someNumbers))))), someNumbers)
 }
 
 func TestProtobufVersion2(t *testing.T) {
 	const schema = `syntax = "proto2"; message M { enum E { A = 1; B = 2; }
 		optional int64 n = 1 [default = -5]; optional string s = 2 [default = "x"]; optional E e = 3 [default = B];
 		optional bool b = 4; repeated int32 list = 5; optional group G = 6 { optional double d = 7 [default = inf]; } }`
-	s := must(compileProtobuf(schema, nil))
-	want(t, string(must(s.appendJSON(nil, []byte(protobufBody(schema, "\x00", `{"list":[1,2],"g":{}}`))))),
+	s := Must(compileProtobuf(schema, nil))
+	want(t, string(Must(s.appendJSON(nil, []byte(protobufBody(schema, "\x00", `{"list":[1,2],"g":{}}`))))),
 		`{"n":-5,"s":"x","e":"B","b":null,"list":[1,2],"g":{"d":"Infinity"}}`)
 }
 
 // FuzzProtobuf checks that a message reads the same before and after Google's library has written
 // it again, which settles repeated, merged and reordered fields by that library's rules.
 func FuzzProtobuf(f *testing.F) {
-	s := must(compileProtobuf(numbersProto, nil))
+	s := Must(compileProtobuf(numbersProto, nil))
 	some, other := protobufBody(numbersProto, "\x00", someNumbers)[1:], protobufBody(numbersProto, "\x00", otherNumbers)[1:]
 	more := protobufBody(numbersProto, "\x00", `{"next":{"b":1},"named":{"y":{"c":3}},"inner":{"d":2}}`)[1:]
 	for _, seed := range []string{some + other, other + some, other + more, other + some + more, "\x48\x01\x4a\x01\x02\x5a\x00"} {
@@ -55,6 +57,6 @@ func FuzzProtobuf(f *testing.F) {
 		if (proto.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: maxDepth}).Unmarshal(body, message) != nil {
 			return
 		}
-		want(t, string(must(got, err)), string(must(s.appendJSON(nil, append([]byte{0}, must(proto.Marshal(message))...)))))
+		want(t, string(Must(got, err)), string(Must(s.appendJSON(nil, append([]byte{0}, Must(proto.Marshal(message))...)))))
 	})
 }

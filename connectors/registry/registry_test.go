@@ -17,6 +17,7 @@ import (
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/option"
 	"github.com/weir-cql/weir/connectors/registry/registrytest"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -66,9 +67,9 @@ func TestBadMessages(t *testing.T) {
 		"a type that its Protobuf schema does not h": f.value("PROTOBUF", `syntax = "proto3"; message A {}`)(long(1) + long(1)),
 		"does not fit its Protobuf schema":           f.value("PROTOBUF", `syntax = "proto3"; message A {}`)("\x00\x0a\x05"),
 	} {
-		wantPart(t, f.json(d, value), reason)
+		WantText(t, f.json(d, value), reason)
 	}
-	wantPart(t, f.json(d, list(strings.Repeat(long(1), maxDepth-1)+long(0))), `{"next":null}`)
+	WantText(t, f.json(d, list(strings.Repeat(long(1), maxDepth-1)+long(0))), `{"next":null}`)
 }
 
 func TestKeys(t *testing.T) {
@@ -76,7 +77,7 @@ func TestKeys(t *testing.T) {
 	value := f.value("", `"long"`)
 	keysOf := func(keys ...[]byte) (all []string) {
 		messages := []codec.Message{{Key: keys[0], Value: value(long(1))}, {Key: keys[1]}}
-		must(f.decoder().Prepare(t.Context(), messages)).ToJSON(nil, messages)
+		Must(f.decoder().Prepare(t.Context(), messages)).ToJSON(nil, messages)
 		return []string{string(messages[0].Key), string(messages[1].Key), fmt.Sprint(messages[1].Value == nil, messages[1].Fault)}
 	}
 	want(t, fmt.Sprintf("%q", keysOf(value("x"), []byte("plain"))), `["\x00\x00\x00\x00\x01x" "plain" "true <nil>"]`)
@@ -104,9 +105,9 @@ var money = document{"money.proto", `syntax = "proto3"; message Money { int64 ce
 
 // protobufBody encodes a message that is given in Protobuf's JSON, after the indexes of its type.
 func protobufBody(schema, indexes, text string) string {
-	descriptor, _, err := must(compileProtobuf(schema, []document{money})).cutType([]byte(indexes))
-	message := dynamicpb.NewMessage(must(descriptor, err))
-	return indexes + string(must(proto.Marshal(must(message, protojson.Unmarshal([]byte(text), message)))))
+	descriptor, _, err := Must(compileProtobuf(schema, []document{money})).cutType([]byte(indexes))
+	message := dynamicpb.NewMessage(Must(descriptor, err))
+	return indexes + string(Must(proto.Marshal(Must(message, protojson.Unmarshal([]byte(text), message)))))
 }
 
 func TestProtobuf(t *testing.T) {
@@ -155,7 +156,7 @@ func TestRegistryFaults(t *testing.T) {
 	} {
 		r.Status.Store(status)
 		_, err := config.NewDecoder(t.Context())
-		wantPart(t, fmt.Sprint(err), "the schema registry "+r.URL+" "+reason)
+		WantText(t, fmt.Sprint(err), "the schema registry "+r.URL+" "+reason)
 		if errors.Is(err, ErrUnavailable) != (status == http.StatusServiceUnavailable) {
 			t.Errorf("status %d gives %v", status, err)
 		}
@@ -164,7 +165,7 @@ func TestRegistryFaults(t *testing.T) {
 
 	r.Status.Store(http.StatusConflict)
 	_, err := config.NewAvroEncoder(t.Context(), contract.Shape{})
-	wantPart(t, fmt.Sprint(err), "do not fit the earlier schemas of subject t-value")
+	WantText(t, fmt.Sprint(err), "do not fit the earlier schemas of subject t-value")
 
 	for _, mistyped := range []string{"me:" + secret + "@host", "http://me:1/" + secret + "@host", "http://host?token=" + secret} {
 		options := option.New(map[string]string{"registry": mistyped})
@@ -180,12 +181,12 @@ func TestColumnsThatAvroCannotName(t *testing.T) {
 			shape.Columns = append(shape.Columns, lang.Column{Name: name})
 		}
 		_, err := AvroSchema(shape)
-		wantPart(t, fmt.Sprint(err), fmt.Sprintf("the column %q", names[0]))
+		WantText(t, fmt.Sprint(err), fmt.Sprintf("the column %q", names[0]))
 	}
 }
 
 func FuzzAvro(f *testing.F) {
-	s := must(compileAvro(record("R", member("u", `["null","boolean","long","float","double","string","R",`+
+	s := Must(compileAvro(record("R", member("u", `["null","boolean","long","float","double","string","R",`+
 		`{"type":"array","items":"R"},{"type":"map","values":"R"},{"type":"enum","name":"E","symbols":["A"]},`+
 		`{"type":"fixed","name":"F","size":3},{"type":"bytes","logicalType":"decimal","precision":30,"scale":3},`+logical("int", "date")+`]`),
 		member("t", `["null",`+logical("long", "time-micros")+`]`), member("at", logical("long", "timestamp-millis"))), nil, nil))

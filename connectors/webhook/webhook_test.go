@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/store"
+	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/checkpoint"
 	"github.com/weir-cql/weir/runtime/column"
@@ -29,20 +30,6 @@ import (
 type with = map[string]string
 
 var shapes = []contract.Shape{{Columns: []lang.Column{{Name: "id", Type: lang.BigInt.Type()}, {Name: "k", Type: lang.BigInt.Type()}}}}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func expect[T any](t *testing.T, what string, got T, want string) {
 	t.Helper()
@@ -107,31 +94,31 @@ type process struct {
 }
 
 func start(t testing.TB, folder string, proofs ...[]byte) process {
-	s := must(store.Open(folder, checkpoint.RealDisk{}))
-	check(t, s.Recover(proofs))
-	t.Cleanup(func() { check(t, s.Close()) })
+	s := Must(store.Open(folder, checkpoint.RealDisk{}))
+	Check(t, s.Recover(proofs))
+	t.Cleanup(func() { Check(t, s.Close()) })
 	return process{NewOutboxes(func() (*store.Store, error) { return s, nil }, nil), s}
 }
 
 func (p process) resume(t testing.TB, address string, options with) contract.Committer {
-	d := must(NewDestination(p.Outboxes, contract.Endpoint{Address: address, Options: options}, nil))
-	return must(d.(contract.Resumable).Resume(t.Context(), shapes, nil, "k", contract.Recovery{}))
+	d := Must(NewDestination(p.Outboxes, contract.Endpoint{Address: address, Options: options}, nil))
+	return Must(d.(contract.Resumable).Resume(t.Context(), shapes, nil, "k", contract.Recovery{}))
 }
 
 func stage(t testing.TB, sink contract.Committer, from, to int64) contract.Pending {
-	check(t, sink.Encode(numbered(from, to))(t.Context()))
-	pending := must(sink.Prepare(t.Context()))
-	check(t, pending.Flush(t.Context()))
+	Check(t, sink.Encode(numbered(from, to))(t.Context()))
+	pending := Must(sink.Prepare(t.Context()))
+	Check(t, pending.Flush(t.Context()))
 	return pending
 }
 
 func (p process) run(t testing.TB, address string, options with, from, to int64) {
 	sink := p.resume(t, address, options)
-	check(t, errors.Join(stage(t, sink, from, to).Commit(t.Context()), sink.Close(t.Context())))
+	Check(t, errors.Join(stage(t, sink, from, to).Commit(t.Context()), sink.Close(t.Context())))
 }
 
 func sendPlainly(ctx context.Context, address string, options with, dial Dial, rows int64) error {
-	sink := must(must(NewDestination(nil, contract.Endpoint{Address: address, Options: options}, dial)).Open(ctx, shapes, nil))
+	sink := Must(Must(NewDestination(nil, contract.Endpoint{Address: address, Options: options}, dial)).Open(ctx, shapes, nil))
 	return errors.Join(sink.Encode(numbered(0, rows))(ctx), sink.Close(ctx))
 }
 
@@ -143,30 +130,30 @@ func TestAFaultHoldsItsKeyAcrossRestarts(t *testing.T) {
 	if at := r.attempts[1]; len(at) != 3 || at[2].Sub(at[0]) < 60*time.Millisecond {
 		t.Errorf("attempts at %v", at)
 	}
-	check(t, p.store.Close())
+	Check(t, p.store.Close())
 
 	p = start(t, folder)
-	faults := must(p.Faults())
+	faults := Must(p.Faults())
 	if f := faults[0]; len(faults) != 2 || f.Number != 1 || f.Attempts != 3 || f.Held != 3 || f.Key != "1" || f.Body != `{"id":1,"k":1}` ||
 		f.Last <= f.First || len(f.Error) > 200 || !strings.HasPrefix(f.Error, "the server answered 503 Service Unavailable: no [2J") {
 		t.Fatalf("%+v", faults)
 	}
-	if result := must(p.Retry(t.Context(), 1))[0]; result.Outcome != Failed || result.Attempts != 4 {
+	if result := Must(p.Retry(t.Context(), 1))[0]; result.Outcome != Failed || result.Attempts != 4 {
 		t.Errorf("%+v", result)
 	}
 	r.refuse(7)
-	expect(t, "retry", must(p.Retry(t.Context(), 1))[0].Outcome, "delivered")
+	expect(t, "retry", Must(p.Retry(t.Context(), 1))[0].Outcome, "delivered")
 	expect(t, "after the retry", r.refuse(), "[1 4]")
-	expect(t, "abort", must(p.Abort(t.Context(), 2))[0].Outcome, "aborted")
+	expect(t, "abort", Must(p.Abort(t.Context(), 2))[0].Outcome, "aborted")
 	expect(t, "after the abort", r.refuse(), "[8 11]")
 	expect(t, "left", fmt.Sprint(p.Left()), "1 1")
 	_, err := p.Retry(t.Context(), 2)
 	expect(t, "a number that is gone", err, "no such fault")
 
 	sink := p.resume(t, r.URL, with{"key": "k"})
-	check(t, stage(t, sink, 13, 14).Commit(t.Context()))
-	expect(t, "while running", must(p.Retry(t.Context(), All))[0].Number, "3")
-	check(t, sink.Close(t.Context()))
+	Check(t, stage(t, sink, 13, 14).Commit(t.Context()))
+	expect(t, "while running", Must(p.Retry(t.Context(), All))[0].Number, "3")
+	Check(t, sink.Close(t.Context()))
 	expect(t, "at last", r.refuse(), "[7 10 13]")
 	expect(t, "left", fmt.Sprint(p.Left()), "0 0")
 }
@@ -179,14 +166,14 @@ func TestSecretsAreNotStored(t *testing.T) {
 		options["retries"] = "0"
 		p.run(t, r.URL+path, options, 0, 4)
 		expect(t, "without a key nothing is held", r.refuse(), "[1 2 3]")
-		expect(t, path, must(p.Retry(t.Context(), All))[0].Outcome, string(Marked))
-		for _, name := range must(filepath.Glob(folder + "/*")) {
-			if strings.Contains(string(must(os.ReadFile(name))), secret) {
+		expect(t, path, Must(p.Retry(t.Context(), All))[0].Outcome, string(Marked))
+		for _, name := range Must(filepath.Glob(folder + "/*")) {
+			if strings.Contains(string(Must(os.ReadFile(name))), secret) {
 				t.Errorf("%s has the secret of %s", name, path)
 			}
 		}
-		check(t, p.store.Close())
-		check(t, start(t, folder).resume(t, r.URL+path, options).Close(t.Context()))
+		Check(t, p.store.Close())
+		Check(t, start(t, folder).resume(t, r.URL+path, options).Close(t.Context()))
 		expect(t, "at the next run", r.refuse(), "[0]")
 	}
 	for address, want := range map[string]string{"https://hooks.chat.example/services/T0/B0/abc": "https://hooks.chat.example/services/***/***/***",
@@ -201,12 +188,12 @@ func TestOnlyCheckpointedRowsAreSentAndAStopKeepsThem(t *testing.T) {
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
 	sink := p.resume(t, r.URL, with{"retry_wait": "1h"})
-	check(t, stage(t, sink, 0, 4).Commit(t.Context()))
+	Check(t, stage(t, sink, 0, 4).Commit(t.Context()))
 	checkpointed := stage(t, sink, 4, 6)
 	stage(t, sink, 6, 9)
-	check(t, errors.Join(sink.Close(stopped), p.store.Close()))
+	Check(t, errors.Join(sink.Close(stopped), p.store.Close()))
 	before := r.refuse()
-	check(t, start(t, folder, checkpointed.State).resume(t, r.URL, nil).Close(t.Context()))
+	Check(t, start(t, folder, checkpointed.State).resume(t, r.URL, nil).Close(t.Context()))
 	expect(t, "rows", slices.Compact(slices.Sorted(slices.Values(append(before, r.refuse()...)))), "[0 1 2 3 4 5]")
 }
 
@@ -214,19 +201,19 @@ func TestAFullOutboxMakesItsQueryWait(t *testing.T) {
 	r, p := newReceiver(t, 0), start(t, t.TempDir())
 	sink := p.resume(t, r.URL, with{"retries": "0"}).(keptSink)
 	sink.limit = 1
-	check(t, stage(t, sink, 0, 1).Commit(t.Context()))
+	Check(t, stage(t, sink, 0, 1).Commit(t.Context()))
 	brief, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
 	defer cancel()
 	expect(t, "a delivery", sink.Encode(numbered(1, 2))(brief), "1 rows not delivered")
-	check(t, sink.courier.settle(t.Context(), 1))
-	must(p.Abort(t.Context(), All))
-	check(t, errors.Join(sink.Encode(numbered(1, 2))(t.Context()), sink.Close(t.Context())))
+	Check(t, sink.courier.settle(t.Context(), 1))
+	Must(p.Abort(t.Context(), All))
+	Check(t, errors.Join(sink.Encode(numbered(1, 2))(t.Context()), sink.Close(t.Context())))
 }
 
 func TestOrder(t *testing.T) {
 	for concurrency, keys := range map[string]int{"1": 1, "5": 3} {
 		r := newReceiver(t)
-		check(t, sendPlainly(t.Context(), r.URL, with{"key": "k", "concurrency": concurrency}, nil, 2500))
+		Check(t, sendPlainly(t.Context(), r.URL, with{"key": "k", "concurrency": concurrency}, nil, 2500))
 		accepted, next := r.refuse(), []int{0, 1, 2}
 		for _, id := range accepted {
 			if next[id%keys] != id || len(accepted) != 2500 {
@@ -253,7 +240,7 @@ func TestFailuresWithoutState(t *testing.T) {
 	}))
 	defer server.Close()
 	once := with{"retries": "0"}
-	check(t, sendPlainly(t.Context(), server.URL+"/moved", once, nil, 1))
+	Check(t, sendPlainly(t.Context(), server.URL+"/moved", once, nil, 1))
 	expect(t, "another host", sendPlainly(t.Context(), server.URL+"/away", once, nil, 1), server.URL+"/away: a row was not delivered in 1 attempt: the server answered 307")
 	expect(t, "a redirect to GET", sendPlainly(t.Context(), server.URL+"/get", once, nil, 1), "with --state it would be kept as a fault")
 	expect(t, "slow", sendPlainly(t.Context(), server.URL+"/slow", with{"retries": "0", "timeout": "20ms"}, nil, 1), "did not answer within 20ms")
@@ -265,8 +252,8 @@ func TestFailuresWithoutState(t *testing.T) {
 func TestTLS(t *testing.T) {
 	server, ca := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), filepath.Join(t.TempDir(), "ca.pem")
 	defer server.Close()
-	check(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
-	check(t, sendPlainly(t.Context(), server.URL, with{"tls_ca": ca}, nil, 1))
+	Check(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	Check(t, sendPlainly(t.Context(), server.URL, with{"tls_ca": ca}, nil, 1))
 	expect(t, "without tls_ca", sendPlainly(t.Context(), server.URL, with{"retries": "0"}, nil, 1), "not trusted")
 }
 

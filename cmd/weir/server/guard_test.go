@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir-cql/weir/cmd/weir/server/wire"
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
 func allRoutes() []string {
@@ -174,8 +175,8 @@ func TestSecretsStayInTheServer(t *testing.T) {
 	s.has(answers, "`HOME` has no value")
 	answers += s.expect(403, "POST /v1/statements", "CREATE STREAM s FROM 'amqp://me:hunter2@"+s.address+"/topic/t'")
 	s.expect(401, "GET /hunter2?token=hunter2", "", "Authorization", "Bearer hunter2")
-	s.has(s.log(), "status=401", "status=403")
-	if all := answers + s.log() + s.expect(200, "GET /metrics", ""); strings.Contains(all, "hunter2") || strings.Contains(all, secret) {
+	s.has(s.log.String(), "status=401", "status=403")
+	if all := answers + s.log.String() + s.expect(200, "GET /metrics", ""); strings.Contains(all, "hunter2") || strings.Contains(all, secret) {
 		t.Errorf("a secret is in\n%s", all)
 	}
 }
@@ -192,25 +193,24 @@ func TestLimitsOnBodies(t *testing.T) {
 	s.has(s.rest(s.dial(head(events, "Transfer-Encoding: chunked\r\n")+"3e9\r\n"+strings.Repeat(" ", 1001)+"\r\n0\r\n\r\n")), " 413 ")
 	s.expect(431, "GET /readyz", "", "Padding", strings.Repeat("x", 2*mostHeaderBytes))
 
-	until := func(status int) {
-		for deadline := time.Now().Add(longWait); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-			response := s.open(events, strings.Repeat(" ", 900))
-			if s.read(response); response.StatusCode == status {
-				return
-			}
-		}
-		t.Fatalf("the status is never %d", status)
+	status := func() int {
+		response := s.open(events, strings.Repeat(" ", 900))
+		s.read(response)
+		return response.StatusCode
 	}
-	half := s.dial(head(events, "Content-Length: 1000\r\n") + strings.Repeat(" ", 900))
-	time.Sleep(100 * time.Millisecond)
-	until(429)
-	_ = half.Close()
-	until(200)
+	// Of two bodies that do not fit together, the later is refused, and that may be the unfinished one.
+	Eventually(t, "an unfinished body keeps another out", func() bool {
+		half := s.dial(head(events, "Content-Length: 1000\r\n") + strings.Repeat(" ", 900))
+		defer func() { _ = half.Close() }()
+		time.Sleep(100 * time.Millisecond)
+		return status() == 429
+	})
+	Eventually(t, "there is room again", func() bool { return status() == 200 })
 }
 
 func TestSlowRequestsAreEndedAndLongAnswersAreNot(t *testing.T) {
 	t.Parallel()
-	s := start(t, func(c *setup) { c.Limits.Header, c.Limits.Request = time.Second, time.Second })
+	s := start(t, func(c *setup) { c.Limits.Header, c.Limits.Request = 5*time.Second, 5*time.Second })
 	rows := s.listen("POST /v1/statements", "CREATE STREAM s (n INT); SELECT * FROM s")
 	defer rows.close()
 	header, body := s.dial("GET /healthz HTTP/1.1\r\n"), s.dial(head("POST /v1/statements", "Content-Length: 10\r\n"))

@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -13,12 +14,10 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir"
+	. "github.com/weir-cql/weir/connectors/testkit"
 )
 
-const (
-	secret   = "a token for tests"
-	longWait = time.Minute
-)
+const secret = "a token for tests"
 
 // site is a server on a port of its own.
 type site struct {
@@ -27,9 +26,7 @@ type site struct {
 	client  *http.Client
 	// stop waits until it has ended.
 	stop func()
-
-	mutex  sync.Mutex
-	logged strings.Builder
+	log  Transcript
 }
 
 type setup struct {
@@ -39,7 +36,7 @@ type setup struct {
 
 func start(t testing.TB, changes ...func(*setup)) *site {
 	s := &site{TB: t, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}}
-	config := setup{Config: Config{Token: TokenOf(secret), Limits: DefaultLimits(), Log: slog.New(slog.NewTextHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug}))}}
+	config := setup{Config: Config{Token: TokenOf(secret), Limits: DefaultLimits(), Log: slog.New(slog.NewTextHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))}}
 	for _, change := range changes {
 		change(&config)
 	}
@@ -63,18 +60,6 @@ func start(t testing.TB, changes ...func(*setup)) *site {
 	})
 	t.Cleanup(s.stop)
 	return s
-}
-
-func (s *site) Write(p []byte) (int, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.logged.Write(p)
-}
-
-func (s *site) log() string {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.logged.String()
 }
 
 // opened is a response whose body is yet to be read.
@@ -134,11 +119,7 @@ func (s *site) submit(script string) string {
 
 func (s *site) has(text string, parts ...string) {
 	s.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			s.Fatalf("%q is not in\n%s", part, text)
-		}
-	}
+	WantText(s, text, parts...)
 }
 
 func (s *site) same(got, want string) {
@@ -151,12 +132,12 @@ func (s *site) same(got, want string) {
 // await asks until the answer has some text.
 func (s *site) await(route, part string) {
 	s.Helper()
-	for deadline := time.Now().Add(longWait); ; time.Sleep(10 * time.Millisecond) {
-		if text := s.read(s.open(route, "")); strings.Contains(text, part) || time.Now().After(deadline) {
-			s.has(text, part)
-			return
+	Until(s, func() string {
+		if text := s.read(s.open(route, "")); !strings.Contains(text, part) {
+			return fmt.Sprintf("%q is not in\n%s", part, text)
 		}
-	}
+		return ""
+	})
 }
 
 // feed is an answer that goes on.
@@ -178,7 +159,7 @@ func (s *site) listen(route, body string) *feed {
 // gives expects these lines next, apart from empty ones.
 func (f *feed) gives(lines ...string) {
 	f.Helper()
-	defer time.AfterFunc(longWait, f.close).Stop()
+	defer time.AfterFunc(Patience, f.close).Stop()
 	for len(lines) > 0 {
 		line, err := f.lines.ReadString('\n')
 		if err != nil {
@@ -198,7 +179,7 @@ func (s *site) dial(text string) net.Conn {
 		s.Fatal(err)
 	}
 	s.Cleanup(func() { _ = conn.Close() })
-	if err = conn.SetDeadline(time.Now().Add(longWait)); err == nil {
+	if err = conn.SetDeadline(time.Now().Add(Patience)); err == nil {
 		_, err = io.WriteString(conn, text)
 	}
 	if err != nil {

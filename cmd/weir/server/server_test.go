@@ -161,7 +161,8 @@ func TestStatusAndMetrics(t *testing.T) {
 	s := start(t, func(c *setup) { c.engine.State, c.Durable = t.TempDir(), true })
 	s.submit(counting + "INSERT INTO 'topic://out' SELECT 10 / n AS n FROM s; INSERT INTO s VALUES ('a', 0), ('b', 2)")
 	for _, metric := range []string{`weir_query_rows_in_total{query="totals"} 2`, `weir_query_rows_out_total{query="insert1"} 1`, "weir_bad_rows_total 1", "weir_faults 0",
-		`weir_query_bad_rows_total{query="insert1"} 1`, `weir_stream_rows_total{stream="s"} 2`, "weir_checkpoints_total", "weir_query_lag_seconds", "weir_query_state_bytes"} {
+		`weir_query_bad_rows_total{query="insert1"} 1`, `weir_query_rows_out_total{query="totals"} 2`,
+		`weir_stream_rows_total{stream="s"} 2`, "weir_checkpoints_total", "weir_query_lag_seconds", "weir_query_state_bytes"} {
 		s.await("GET /metrics", metric)
 	}
 	var status wire.Status

@@ -15,10 +15,9 @@ import (
 	"strings"
 	"testing"
 	"time"
-)
 
-// Patience is how long a test waits for what must happen.
-const Patience = time.Minute
+	"github.com/weir-cql/weir/connectors/testkit"
+)
 
 // The kinds of message.
 const (
@@ -161,7 +160,7 @@ func (b *Broker) Consume(t testing.TB, address, selector string) (next func() Me
 	lines := bufio.NewReader(output)
 	read := func() string {
 		t.Helper()
-		defer time.AfterFunc(Patience, func() { _ = command.Process.Kill() }).Stop()
+		defer time.AfterFunc(testkit.Patience, func() { _ = command.Process.Kill() }).Stop()
 		line, err := lines.ReadString('\n')
 		if err != nil {
 			t.Fatalf("the Java consumer got no message: %v", err)
