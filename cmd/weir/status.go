@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
+	"github.com/weir-cql/weir/connectors/remote"
 )
 
 // statusScreen returns the terminal for a status line, or nil. A program at the far end of a pipe
@@ -27,7 +28,7 @@ func statusScreen() *display.Screen {
 // showLooking says what the compiler waits for, until ctx ends.
 func showLooking(ctx context.Context, screen *display.Screen, session *weir.Session) {
 	defer screen.SetFooter()
-	for began := time.Now(); pause(ctx, 3*display.Frame); {
+	for began := time.Now(); remote.Sleep(ctx, 3*display.Frame) == nil; {
 		screen.SetFooter(display.Line{Text: display.Looking(session, began), Colour: display.Cyan})
 	}
 }
@@ -36,7 +37,7 @@ func showLooking(ctx context.Context, screen *display.Screen, session *weir.Sess
 func showStatus(ctx context.Context, screen *display.Screen, job *weir.Job) {
 	defer screen.SetFooter()
 	meter := display.NewMeter(weir.ProgressOf(job))
-	for pause(ctx, 3*display.Frame) {
+	for remote.Sleep(ctx, 3*display.Frame) == nil {
 		meter.Look(weir.ProgressOf(job))
 		var reasons []display.Line
 		for query := 0; meter.Silent() && query < len(job.Plan().Outputs); query++ {
@@ -49,7 +50,7 @@ func showStatus(ctx context.Context, screen *display.Screen, job *weir.Job) {
 
 // explainSilence says once, for a log, why the queries of a live job have given nothing yet.
 func explainSilence(ctx context.Context, job *weir.Job, say func(string)) {
-	if !pause(ctx, 2*display.Silence) || !weir.ProgressOf(job).Live {
+	if remote.Sleep(ctx, 2*display.Silence) != nil || !weir.ProgressOf(job).Live {
 		return
 	}
 	const mostExplained = 5
@@ -63,15 +64,5 @@ func explainSilence(ctx context.Context, job *weir.Job, say func(string)) {
 	}
 	if silent > mostExplained {
 		say(fmt.Sprintf("no result yet from %d more.", silent-mostExplained))
-	}
-}
-
-// pause reports whether ctx has outlasted a wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
 	}
 }

@@ -1,6 +1,7 @@
 package jms
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -38,21 +39,13 @@ func ReadOutput(options *option.Set) *Output {
 	if o.Format.Name == "map" {
 		o.Format.Name = ""
 	}
-	if names, given := options.Lookup("properties"); given {
-		for name := range strings.SplitSeq(names, ",") {
-			switch name = strings.TrimSpace(name); {
-			case name == "":
-				options.Reject("properties", "a column's name, or several with commas between them", "")
-			case headerNamed(name) != "" || slices.Contains(o.properties, name):
-			case !isPropertyName(name):
-				options.Fail("properties", fmt.Sprintf("JMS does not allow a property named %s", scalar.Quote(name)),
-					"give the column an alias of letters, digits and underscores that is not a selector's keyword and does not start with JMS")
-			default:
-				o.properties = append(o.properties, name)
-			}
-			if header := headerNamed(name); header != "" && !slices.Contains(o.properties, header) {
-				o.properties = append(o.properties, header)
-			}
+	for _, name := range options.Columns("properties") {
+		header := headerNamed(name)
+		if name = cmp.Or(header, name); header == "" && !isPropertyName(name) {
+			options.Fail("properties", fmt.Sprintf("JMS does not allow a property named %s", scalar.Quote(name)),
+				"give the column an alias of letters, digits and underscores that is not a selector's keyword and does not start with JMS")
+		} else if !slices.Contains(o.properties, name) {
+			o.properties = append(o.properties, name)
 		}
 	}
 	return o

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/segmentio/kafka-go/compress"
@@ -52,14 +51,7 @@ func NewDestination(endpoint contract.Endpoint) (contract.Destination, error) {
 	if d.registry != nil && d.format.Name != "" && d.format.Name != registry.Avro {
 		options.Fail("format", "only Avro can be written with a schema registry", "")
 	}
-	if names, given := options.Lookup("key"); given {
-		for name := range strings.SplitSeq(names, ",") {
-			d.key = append(d.key, strings.TrimSpace(name))
-		}
-		if slices.Contains(d.key, "") {
-			options.Reject("key", "a column's name, or several with commas between them", "")
-		}
-	}
+	d.key = options.Columns("key")
 	if err := options.Err(); err != nil {
 		return nil, err
 	}
@@ -69,7 +61,7 @@ func NewDestination(endpoint contract.Endpoint) (contract.Destination, error) {
 // CheckColumns returns an *option.Error if rows with these columns cannot be sent. It connects to nothing.
 func (d *destination) CheckColumns(columns []lang.Column) error {
 	shape := contract.Shape{Columns: columns}
-	_, err := d.keyColumns(shape)
+	_, err := option.FindKey(d.key, shape.Columns)
 	if err == nil && d.registry != nil {
 		_, err = registry.AvroSchema(shape)
 	}
@@ -83,7 +75,7 @@ func (d *destination) valueShape(shape contract.Shape) contract.Shape {
 }
 
 func (d *destination) newEncoder(ctx context.Context, shape contract.Shape) (*messageEncoder, error) {
-	key, err := d.keyColumns(shape)
+	key, err := option.FindKey(d.key, shape.Columns)
 	e := &messageEncoder{key: key, columns: shape.Columns, upserts: shape.Changes && key != nil}
 	if err == nil && d.registry != nil {
 		e.value, err = d.registry.NewAvroEncoder(ctx, d.valueShape(shape))
@@ -94,18 +86,6 @@ func (d *destination) newEncoder(ctx context.Context, shape contract.Shape) (*me
 		err = fmt.Errorf("%w; %s", err, fault.Hint)
 	}
 	return e, d.cluster.named(err)
-}
-
-func (d *destination) keyColumns(shape contract.Shape) ([]int, error) {
-	var columns []int
-	for _, name := range d.key {
-		i, err := option.FindColumn("key", "key", name, shape.Columns)
-		if err != nil {
-			return nil, err
-		}
-		columns = append(columns, i)
-	}
-	return columns, nil
 }
 
 func (d *destination) Open(ctx context.Context, shapes []contract.Shape, notify contract.Notify) (contract.Sink, error) {

@@ -2,6 +2,7 @@ package option
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,5 +35,15 @@ func TestFaultsNameTheOption(t *testing.T) {
 		if !ok || fault.Name != c.name || !strings.Contains(fault.Message, c.message) || !strings.Contains(fault.Hint, c.hint) {
 			t.Errorf("%s = %s gave %#v", c.name, c.value, err)
 		}
+	}
+}
+
+func TestColumns(t *testing.T) {
+	s := New(map[string]string{"key": " a,b c ", "properties": "a,,b"})
+	if got := s.Columns("key"); !slices.Equal(got, []string{"a", "b c"}) || s.Columns("other") != nil {
+		t.Errorf("got %q", got)
+	}
+	if got := s.Columns("properties"); got != nil || !strings.Contains(s.Err().Error(), "option properties must be a column's name") {
+		t.Errorf("got %q, %v", got, s.Err())
 	}
 }

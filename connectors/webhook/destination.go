@@ -50,19 +50,8 @@ func NewDestination(outboxes *Outboxes, endpoint contract.Endpoint, dial Dial) (
 
 // CheckColumns returns an *option.Error if rows with these columns cannot be sent.
 func (d *destination) CheckColumns(columns []lang.Column) error {
-	_, err := d.keyColumns(columns)
+	_, err := option.FindKey(d.key, columns)
 	return err
-}
-
-func (d *destination) keyColumns(columns []lang.Column) (indexes []int, err error) {
-	for _, name := range d.key {
-		index, err := option.FindColumn("key", "key", name, columns)
-		if err != nil {
-			return nil, err
-		}
-		indexes = append(indexes, index)
-	}
-	return indexes, nil
 }
 
 func (d *destination) named(err error) error {
@@ -75,7 +64,7 @@ func (d *destination) named(err error) error {
 func (d *destination) newSink(o *outbox, shapes []contract.Shape) (_ *sink, err error) {
 	s := &sink{destination: d}
 	for _, shape := range shapes {
-		key, err := d.keyColumns(shape.Columns)
+		key, err := option.FindKey(d.key, shape.Columns)
 		if err != nil {
 			return nil, err
 		}

@@ -61,14 +61,7 @@ func readSettings(endpoint contract.Endpoint) (*settings, error) {
 	if s.tls = remote.ReadTLS(options, endpoint.Folder, s.url.Scheme == "https"); s.tls.Secure && s.url.Scheme == "http" {
 		options.Fail("tls_ca", "the TLS options need an address that starts with https://", "")
 	}
-	if names, given := options.Lookup("key"); given {
-		for name := range strings.SplitSeq(names, ",") {
-			s.key = append(s.key, strings.TrimSpace(name))
-		}
-		if slices.Contains(s.key, "") {
-			options.Reject("key", "a column's name, or several with commas between them", "")
-		}
-	}
+	s.key = options.Columns("key")
 	s.readHeaders(options)
 	return s, options.Err()
 }
