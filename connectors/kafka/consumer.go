@@ -18,6 +18,8 @@ import (
 const (
 	// refreshEvery is how often a consumer looks for new partitions and leaders.
 	refreshEvery = time.Second
+	// A fetch that finds nothing lasts from shortWait to longWait. That is the pace of CaughtUp, and so of time on an idle topic.
+	shortWait, longWait = 100 * time.Millisecond, 500 * time.Millisecond
 	// confirmEvery is the least time between two reports that a quiet partition is caught up.
 	confirmEvery = 50 * time.Millisecond
 	// queueLength is enough events to keep every core busy during the next fetch.
@@ -82,6 +84,8 @@ type consumer struct {
 	partitions []*partition
 	paused     map[int]bool
 	fetchers   map[string]bool
+	// quietSince is when a partition was last seen to have records to read.
+	quietSince time.Time
 }
 
 // onlyOne leaves all spans but one empty.
@@ -94,7 +98,8 @@ func onlyOne(spans []span, partition int) []span {
 // newConsumer starts to read a span of each partition.
 func newConsumer(client *client, leaders []string, spans []span, how manner, notify contract.Notify) *consumer {
 	c := &consumer{client: client, outage: newOutage(client.cluster, "broker", notify), manner: how,
-		events: make(chan event, queueLength), stale: make(chan struct{}, 1), paused: map[int]bool{}, fetchers: map[string]bool{}}
+		events: make(chan event, queueLength), stale: make(chan struct{}, 1), paused: map[int]bool{}, fetchers: map[string]bool{},
+		quietSince: time.Now()}
 	c.changed = sync.NewCond(&c.mutex)
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	context.AfterFunc(c.ctx, func() { c.update(func() {}) })
@@ -181,12 +186,14 @@ func (c *consumer) assign(leaders []string) {
 }
 
 func (c *consumer) watchLeaders() {
-	for remote.Sleep(c.ctx, fetchWait) == nil {
+	for {
 		select {
 		case <-c.ctx.Done():
 			return
 		case <-c.stale:
-		case <-time.After(refreshEvery - fetchWait):
+			// The fetchers ask after every failure.
+			_ = remote.Sleep(c.ctx, shortWait)
+		case <-time.After(refreshEvery):
 		}
 		// The fetchers meet the same faults, and judge them.
 		if leaders, err := c.client.leaders(c.ctx, false); err == nil {
@@ -210,7 +217,7 @@ func (c *consumer) watchEnds() {
 		for _, index := range done {
 			c.send(event{partition: index, caughtUp: true})
 		}
-		if remote.Sleep(c.ctx, fetchWait) != nil {
+		if remote.Sleep(c.ctx, shortWait) != nil {
 			return
 		}
 	}
@@ -262,9 +269,20 @@ func (c *consumer) fetchFrom(leader string) {
 			default:
 			}
 			// While some partitions fail, the others still have to be confirmed in time.
-			_ = remote.Sleep(c.ctx, min(wait, fetchWait))
+			_ = remote.Sleep(c.ctx, min(wait, shortWait))
 		}
 	}
+}
+
+// fetchWait grows to a tenth of the topic's silence, so that an idle reader asks seldom, and the windows
+// that close soon after its last row are not put off. A partition with a backlog must not wait to be resumed.
+func (c *consumer) fetchWait() time.Duration {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if slices.ContainsFunc(c.partitions, func(p *partition) bool { return c.paused[p.index] }) {
+		return shortWait
+	}
+	return min(max(time.Since(c.quietSince)/10, shortWait), longWait)
 }
 
 // fetch makes one request and hands on its chunks. It returns how long to wait, if anything failed.
@@ -279,7 +297,7 @@ func (c *consumer) fetch(leader string, partitions []*partition) (wait time.Dura
 			c.fail(fmt.Errorf("partition %d: %w", p.index, fatal))
 		}
 	}
-	request := &fetchRequest{topic: c.client.topic, wanted: map[int]span{}}
+	request := &fetchRequest{topic: c.client.topic, wanted: map[int]span{}, wait: c.fetchWait()}
 	var asked []*partition
 	for _, p := range partitions {
 		if p.left.from == earliest || leader == "" {
@@ -318,8 +336,11 @@ func (c *consumer) fetch(leader string, partitions []*partition) (wait time.Dura
 func (c *consumer) handOn(partitions []*partition, reply *fetched) {
 	c.mutex.Lock()
 	partitions = slices.DeleteFunc(partitions, func(p *partition) bool {
-		p.measure(reply.partitions[p.index].end)
-		held := c.paused[p.index] && p.atEnd && reply.partitions[p.index].end > p.left.from
+		end := reply.partitions[p.index].end
+		if p.measure(end); end > p.left.from {
+			c.quietSince = time.Now()
+		}
+		held := c.paused[p.index] && p.atEnd && end > p.left.from
 		p.atEnd = p.atEnd && !held
 		return held
 	})

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// fetchWait is how long a broker holds a fetch that finds nothing, and so the pace of CaughtUp.
-	fetchWait = 100 * time.Millisecond
 	// fetchSize bounds a reply, though a broker always sends at least one batch.
 	fetchSize = 16 << 20
 	// A chunk is cut at the first batch that takes it past either limit.
@@ -33,6 +31,8 @@ type fetchRequest struct {
 	order   []int
 	wanted  map[int]span
 	version int16
+	// wait is how long the broker holds a request for which it has no record. The first to come ends that.
+	wait time.Duration
 	// answered is called when the reply begins.
 	answered func() bool
 }
@@ -68,7 +68,7 @@ func (f *fetchRequest) RawExchange(conn io.ReadWriter) (protocol.Message, error)
 			FetchOffset: f.wanted[p].from, LogStartOffset: -1, PartitionMaxBytes: share})
 	}
 	err := protocol.WriteRequest(conn, f.version, 0, "weir", &fetch.Request{ReplicaID: -1, MinBytes: 1, MaxBytes: fetchSize,
-		MaxWaitTime: int32(fetchWait.Milliseconds()), IsolationLevel: readCommitted, SessionEpoch: -1,
+		MaxWaitTime: int32(f.wait.Milliseconds()), IsolationLevel: readCommitted, SessionEpoch: -1,
 		Topics: []fetch.RequestTopic{topic}})
 	if err != nil {
 		return nil, err

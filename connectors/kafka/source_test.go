@@ -212,6 +212,29 @@ func TestPause(t *testing.T) {
 	wantLines(t, r.untilRows(2).untilConfirmed(0, 1).rows, `{"n":0}`, `{"n":1}`)
 }
 
+func TestAnIdleReaderAsksSeldom(t *testing.T) {
+	t.Parallel()
+	p := newTopic(t, 1)
+	began := time.Now()
+	r := p.open(nil, numbers)
+	c := r.reader.(*reader).consumer
+	longAgo := began.Add(-time.Hour)
+	c.update(func() { c.quietSince = longAgo })
+	// One short fetch may have begun before that, and a slow machine only makes the others take longer.
+	if r.untilConfirmed(0, 5); time.Since(began) < 3*longWait {
+		t.Errorf("five fetches have taken %v", time.Since(began))
+	}
+	if r.pause(0, true); c.fetchWait() != shortWait {
+		t.Error("a paused partition would wait to be resumed")
+	}
+	r.pause(0, false)
+	began = time.Now()
+	p.put(0, numbered(0, 1))
+	if r.untilRows(1); c.fetchWait() > max(time.Since(began)/10, shortWait) {
+		t.Error("a row does not end the long waits")
+	}
+}
+
 func TestOffsetsLostToRetention(t *testing.T) {
 	t.Parallel()
 	p := newTopic(t, 2, "retention.ms", "60000")
