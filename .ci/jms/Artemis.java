@@ -4,6 +4,7 @@ import org.apache.activemq.artemis.core.security.CheckType;
 import org.apache.activemq.artemis.core.security.Role;
 import org.apache.activemq.artemis.core.server.ActiveMQServers;
 import org.apache.activemq.artemis.core.server.JournalType;
+import org.apache.activemq.artemis.core.settings.impl.AddressSettings;
 import org.apache.activemq.artemis.spi.core.security.ActiveMQSecurityManager;
 
 /** Runs ActiveMQ Artemis for tests. The arguments are its folder, its first port and the password. */
@@ -15,6 +16,8 @@ public class Artemis {
     var configuration = new ConfigurationImpl();
     configuration.setBrokerInstance(new java.io.File(folder));
     configuration.setJournalType(JournalType.NIO).setJMXManagementEnabled(false).setMaxDiskUsage(-1)
+        // The manual asks for this, and on a slow machine the kill tests need it.
+        .addAddressSetting("#", new AddressSettings().setMaxDeliveryAttempts(-1))
         .addAcceptorConfiguration("amqp", "tcp://127.0.0.1:" + port + amqp)
         .addAcceptorConfiguration("tls", "tcp://127.0.0.1:" + (port + 1) + amqp + ";saslMechanisms=PLAIN;sslEnabled=true"
             + ";keyStorePath=" + folder + "/keystore.p12;keyStorePassword=" + password)

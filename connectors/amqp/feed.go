@@ -7,6 +7,7 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/jms"
 	"github.com/weir-cql/weir/runtime/contract"
 )
@@ -20,6 +21,8 @@ const (
 	doubtfulBytes, suspectBytes = 1 << 20, 16 << 20
 	// brokerOverhead is about what a message takes in a broker's memory beside its bytes.
 	brokerOverhead = 1024
+	// worryingAttempts is half of the deliveries after which Artemis, by default, gives up on a message.
+	worryingAttempts = 5
 )
 
 // feed is a jms.Feed.
@@ -73,13 +76,25 @@ func (f *feed) Next(ctx context.Context) (jms.Batch, error) {
 			}
 		}
 		if f.ended = f.finite && b.CaughtUp; payloads != nil {
-			b.Messages = f.converter.convert(payloads, f.from+earlier)
+			b.Messages = f.convert(payloads, f.from+earlier)
 		}
 		if payloads != nil || b.CaughtUp || b.Urgent {
 			return b, nil
 		}
 	}
 	return jms.Batch{}, io.EOF
+}
+
+// convert warns, once, of a message that the broker may soon drop. Artemis counts the connections that
+// break while they hold a message, whatever outcome the link asks for, so only the operator can prevent that.
+func (f *feed) convert(payloads [][]byte, offset int64) []codec.Message {
+	before := f.converter.attempts
+	messages := f.converter.convert(payloads, offset)
+	if now := f.converter.attempts; before < worryingAttempts && now >= worryingAttempts && f.brand == artemis && f.notify != nil {
+		f.notify(fmt.Sprintf("%s: a message has come %d times without being acknowledged; by default Artemis drops it after 10, "+
+			"so set the address's max-delivery-attempts to -1", f.member, now+1))
+	}
+	return messages
 }
 
 // checkEnd finds out whether a finite read has ended only because the broker's memory is full.

@@ -53,6 +53,8 @@ type converter struct {
 	bodies     []byte
 	properties []codec.Property
 	fields     fields
+	// attempts is the most deliveries that have failed for any of its messages.
+	attempts uint64
 }
 
 // convert never fails: what cannot be read has a Fault, and its raw bytes.
@@ -97,6 +99,7 @@ func (c *converter) read(m *codec.Message, payload []byte) (fault error) {
 			if !c.fields[1].isNull() {
 				priority = min(int64(c.fields[1].uint()), 9)
 			}
+			c.attempts = max(c.attempts, c.fields[4].uint())
 		case propertiesSection:
 			err = c.readHeaders(m, section)
 		case applicationSection:

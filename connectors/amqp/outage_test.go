@@ -92,6 +92,9 @@ func TestOwnBroker(t *testing.T) {
 		b := shared.Own(t)
 		t.Run("TLS and passwords", func(t *testing.T) { testSecurity(t, b) })
 		t.Run("a backlog past its memory", func(t *testing.T) { testLargeBacklog(t, b) })
+		if b.Name == amqptest.Artemis {
+			t.Run("no limit on deliveries", func(t *testing.T) { testLiftedLimit(t, b) })
+		}
 		t.Run("restart", func(t *testing.T) { testRestart(t, b) })
 	})
 }
@@ -175,17 +178,32 @@ func TestNobodyListens(t *testing.T) {
 	WantError(t, err, "refused the connection")
 }
 
-// Artemis gives up on a message after ten such deaths.
+// killReader cuts a reader off while it holds five messages.
+func killReader(t *testing.T, proxy *amqptest.Proxy, address string) *reading {
+	r := open(t, newSource(t, billing, nil, proxy.Address(address)), contract.Alone)
+	wantNumbers(t, r.take(5), 0, 5)
+	proxy.Cut()
+	Check(t, r.Close())
+	proxy.Mend()
+	return r
+}
+
+// A broker with its default settings allows ten such deaths.
 func TestMessagesOutlastReadersThatDie(t *testing.T) {
 	kinds(t, func(t *testing.T, b *broker, address string) {
 		proxy := b.Proxy(t)
 		publish(t, address, 0, 5)
 		for range 8 {
-			r := open(t, newSource(t, billing, nil, proxy.Address(address)), contract.Alone)
-			wantNumbers(t, r.catchUp(), 0, 5)
-			proxy.Cut()
-			Check(t, r.Close())
-			proxy.Mend()
+			killReader(t, proxy, address)
 		}
+	})
+}
+
+// testLiftedLimit goes past Artemis's usual limit. The broker does not count every death.
+func testLiftedLimit(t *testing.T, b *broker) {
+	proxy, address := b.Proxy(t), b.Queue()
+	publish(t, address, 0, 5)
+	Eventually(t, "a message has come twelve times", func() bool {
+		return killReader(t, proxy, address).notices.Count("has come 12 times") == 1
 	})
 }

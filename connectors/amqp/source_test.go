@@ -29,7 +29,9 @@ func TestOnlyAcknowledgedMessagesAreGone(t *testing.T) {
 		for i := range 12 {
 			r = open(t, s, []contract.Sharing{contract.Alone, contract.Compete, contract.StandBy}[i%3])
 			wantNumbers(t, r.catchUp(), 100, 150)
-			Check(t, r.Close())
+			if Check(t, r.Close()); r.notices.Count("max-delivery-attempts") > 0 {
+				t.Fatal("an orderly close counts as a failed delivery")
+			}
 		}
 	})
 }
