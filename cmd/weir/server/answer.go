@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -85,6 +86,13 @@ func (a *answer) tell(frame wire.Frame) {
 	}
 }
 
+// remark is tell for what weir run would say on standard error. Few clients show a trailer, so JSON lines have a line for it.
+func (a *answer) remark(frame wire.Frame, plain wire.Remark) {
+	if a.tell(frame); a.format == codec.JSON {
+		_, _ = a.Write(line(plain))
+	}
+}
+
 func (a *answer) begin(started []string) {
 	if started != nil {
 		a.tell(wire.Frame{Started: started})
@@ -122,25 +130,35 @@ func (a *answer) end(badRows int64, err error) {
 	}
 	a.begin(nil)
 	status := weir.ExitStatus(err, badRows)
+	if badRows > 0 && a.format == codec.JSON {
+		_, _ = a.Write(line(wire.Remark{BadRows: badRows}))
+	} else if badRows > 0 && a.format == codec.Table {
+		_, _ = fmt.Fprintln(a, display.Count(badRows, "bad row"))
+	}
 	a.tell(wire.Frame{End: &wire.End{Status: status, BadRows: badRows, Problem: problemOf(err)}})
 	a.close()
 	a.w.Header().Set(statusTrailer, strconv.Itoa(status))
 	if err != nil && a.format == codec.JSON {
 		// A client that has gone needs no answer.
-		_ = push(a.w, line(map[string]string{"_error": problemOf(err).Text}))
+		_ = push(a.w, line(wire.Remark{Error: problemOf(err).Text}))
 	} else if err != nil && !a.framed() {
 		panic(http.ErrAbortHandler)
 	}
 }
 
 func (a *answer) output(trace bool) weir.Output {
-	return weir.Output{Printer: weir.Printer{Destination: a, Trace: trace || a.format == codec.Trace, BadRow: a.badRow}, Report: a.report,
-		Notify: func(message string) { a.tell(wire.Frame{Notice: lang.Redact(message)}) }}
+	return weir.Output{Printer: weir.Printer{Destination: a, Trace: trace || a.format == codec.Trace, BadRow: a.badRow}, Report: a.report, Notify: a.notify}
+}
+
+func (a *answer) notify(message string) {
+	message = lang.Redact(message)
+	a.remark(wire.Frame{Notice: message}, wire.Remark{Notice: message})
 }
 
 func (a *answer) badRow(bad weir.BadRow) {
 	if a.badRows.Add(1) <= toldBadRows {
-		a.tell(wire.Frame{BadRow: new(wire.BadRow(bad))})
+		row := wire.BadRow(bad)
+		a.remark(wire.Frame{BadRow: &row}, wire.Remark{BadRow: &row})
 	}
 }
 

@@ -71,8 +71,9 @@ paths:
         - name: format
           in: query
           description: |
-            `jsonl`, `csv`, `table` and `trace` give what `weir run --format` prints; in `jsonl`, an error that comes after
-            the first row is a last line `{"_error": "..."}`. `frames` gives a `Frame` on each line.
+            `jsonl`, `csv`, `table` and `trace` give what `weir run --format` prints. Among the rows, `jsonl` has
+            `{"_notice": "..."}` for a notice and `{"_bad_row": BadRow}` for each of the first 100 bad rows; then `{"_bad_rows": N}`
+            if there were any, and `{"_error": "..."}` if the run has failed. `frames` gives a `Frame` on each line.
             `batches` is for weir's own client, and may change with its version.
           schema: {type: string, enum: [jsonl, csv, table, trace, frames, batches], default: jsonl}
         - name: mode

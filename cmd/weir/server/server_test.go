@@ -29,8 +29,21 @@ func TestStatements(t *testing.T) {
 		`{"started":["totals","events"]}`, `{"report":{"rows":[],"text":`, `{"shapes":[{"query":"q1","columns":[{"name":"n","type":"BIGINT"}],"relation":false},`,
 		`"reason":"division by zero"`, `{"rows":[{"_query":"q2","n":2}]}`, `{"end":{"status":3,"bad_rows":1}}`)
 	response := s.open("POST /v1/statements", "SELECT 1 / 0")
-	s.same(s.read(response)+response.Trailer.Get(statusTrailer), "3")
+	s.read(response)
+	s.same(response.Trailer.Get(statusTrailer), "3")
 	s.same(s.expect(200, "POST /v1/statements?format=trace", "CREATE STREAM s (n INT); SELECT * FROM s; AT 5 INSERT INTO s VALUES (1)"), "q1 @5 + {\"n\":1}\n")
+}
+
+func TestBadRowsAndNoticesAreInTheBody(t *testing.T) {
+	s := start(t)
+	script := "CREATE STREAM s (n INT); SELECT 6 / n AS n FROM s; AT 1 INSERT INTO s VALUES (2)" + strings.Repeat(", (0)", toldBadRows+5)
+	answer := s.submit(script)
+	s.has(answer, `{"n":3}`+"\n", `{"_notice":"this script moves time`, `{"_bad_row":{"source":`, `"reason":"division by zero"`)
+	if strings.Count(answer, `{"_bad_row":`) != toldBadRows || !strings.HasSuffix(answer, "\n"+`{"_bad_rows":105}`+"\n") {
+		t.Errorf("the answer is\n%s", answer)
+	}
+	s.has(s.expect(200, "POST /v1/statements?format=table", script), "\n3\n", "105 bad rows\n")
+	s.same(s.expect(200, "POST /v1/statements?format=csv", script), "n\n3\n")
 }
 
 func TestAScriptIsAppliedWholeOrNotAtAll(t *testing.T) {

@@ -150,6 +150,14 @@ type BadRow struct {
 	Before   int    `json:"-"`
 }
 
+// Remark is a line among the rows of an answer in JSON lines. It has one of its fields.
+type Remark struct {
+	Notice  string  `json:"_notice,omitempty"`
+	BadRow  *BadRow `json:"_bad_row,omitempty"`
+	BadRows int64   `json:"_bad_rows,omitempty"`
+	Error   string  `json:"_error,omitempty"`
+}
+
 // Frame is one line of an answer.
 type Frame struct {
 	Started []string        `json:"started,omitempty"`
