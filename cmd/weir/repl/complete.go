@@ -233,8 +233,8 @@ func (r *REPL) addresses(typed, quote, after string) []string {
 		candidates = append(r.files(typed), candidates...)
 	}
 	if rest, ok := strings.CutPrefix(typed, "kafka://"); ok && strings.Contains(rest, "/") {
-		cluster := typed[:strings.LastIndex(typed, "/")]
-		for _, topic := range r.firstCells("SHOW TOPICS FROM " + lang.QuoteString(cluster)) {
+		cluster := clusterOf(typed)
+		for _, topic := range r.firstCells("SHOW TOPICS FROM " + lang.QuoteString(cluster) + r.logins[cluster]) {
 			candidates = append(candidates, cluster+"/"+topic)
 		}
 	}

@@ -35,7 +35,8 @@ type REPL struct {
 	// lastText is what was last typed and run, with its line breaks.
 	lastText string
 	// known has the columns of the addresses that have been read, by their quoted text.
-	known map[string][]weir.Column
+	known  map[string][]weir.Column
+	logins logins
 	// warned says that the last input was a request to leave, which running queries put off.
 	warned bool
 }
@@ -49,7 +50,8 @@ type Connect func(ctx context.Context, notify func(string), stdout io.Writer) (b
 // Run reads statements from the terminal on standard input, until the user leaves. The parameters, which
 // may be nil, are sent along with the statements that name them.
 func Run(connect Connect, parameters Parameters, format string) (err error) {
-	r := &REPL{terminal: newTerminal(), parameters: parameters, format: format, history: history{path: historyPath()}, known: map[string][]weir.Column{}}
+	r := &REPL{terminal: newTerminal(), parameters: parameters, format: format, history: history{path: historyPath()},
+		known: map[string][]weir.Column{}, logins: logins{}}
 	r.ctx, r.quit = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer r.quit()
 	interrupts := make(chan os.Signal, 1)

@@ -2,6 +2,7 @@ package repl
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -68,5 +69,17 @@ func TestPiecesKeepTheirPlaces(t *testing.T) {
 		"\n" + strings.Repeat(" ", 39) + "INSERT INTO 'x' VALUES (1);", "\n\n\nAT 5 DROP QUERY q"}
 	if !slices.Equal(got, want) || !advances {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestLoginsStayWithTheirCluster(t *testing.T) {
+	got := logins{}
+	got.learn(`CREATE STREAM s FROM 'kafka://a:1/t' TIMESTAMP BY ts WITH (start = 'latest', SASL = 'plain', user = 'me', password = '${P}');
+		INSERT INTO 'kafka://b:1/t' SELECT * FROM 'amqp://c/queue/q' WITH (user = 'other');
+		SELECT * FROM 'kafka://a:1/u' WITH (stop = 'latest');
+		SHOW TOPICS FROM "kafka://d:1" WITH (tls = true)`)
+	want := logins{"kafka://a:1": " WITH (SASL = 'plain', user = 'me', password = '${P}')", "kafka://d:1": " WITH (tls = true)"}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

@@ -20,6 +20,7 @@ const keptTasks = 20
 // runScript applies statements up to the first that fails. A finite query is shown in its turn. A
 // live one would hold up the rest, so it starts unseen, and the last of them is shown at the end.
 func (r *REPL) runScript(script weir.Script, how viewing) (err error) {
+	r.logins.learn(script.Text)
 	pieces, advances := piecesOf(script.Text)
 	var live *task
 	for i := 0; err == nil && i < len(pieces); i++ {
