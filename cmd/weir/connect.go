@@ -9,6 +9,7 @@ import (
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/client"
 	"github.com/weir-cql/weir/cmd/weir/repl"
+	"github.com/weir-cql/weir/cmd/weir/server/wire"
 )
 
 type connectFlags struct {
@@ -66,6 +67,17 @@ func (r *runner) submit(ctx context.Context, server *client.Client, options weir
 	if ctx.Err() != nil {
 		r.say("stopped; any named queries that the server has taken go on there")
 		return nil
+	}
+	return wordedHere(err, options, scripts)
+}
+
+// wordedHere gives a fault that this machine finds too as a local run would. A server's hint for a missing
+// parameter is for any client, and cannot know that this one sends the values of its own environment.
+func wordedHere(err error, options weir.Options, scripts []weir.Script) error {
+	if problem, ok := errors.AsType[*wire.Problem](err); ok && problem.Placed() {
+		if _, local := weir.NewSession(options).Parse(scripts...); local != nil && wire.ProblemOf(local).Message == problem.Message {
+			return local
+		}
 	}
 	return err
 }

@@ -38,8 +38,8 @@ func (s *served) outcome(folder, input string, args ...string) string {
 	return fmt.Sprintf("%s--\n%s--\nstatus %d\n", &results, &messages, command.ProcessState.ExitCode())
 }
 
-// ofThePlace matches what is rightly said otherwise on a server: where parameters come from, and what a follower can count on.
-var ofThePlace = regexp.MustCompile(`hint: .*--param.*|Delivery: .*(standard output|a follower).*`)
+// ofThePlace matches what is said otherwise on a server: what a follower can count on.
+var ofThePlace = regexp.MustCompile(`Delivery: .*(standard output|a follower).*`)
 
 func (s *served) client(folder, input string, args ...string) string {
 	return s.outcome(folder, input, append(args, "--connect", s.url)...)
