@@ -1,1 +1,6 @@
-complete -c weir -a '(COMP_LINE=(commandline -cp) weir)'
+function __weir_complete
+    # For --flag=value, weir gives only the value.
+    set -l flag (string match -r -- '^--[^=]*=' (commandline -ct))
+    COMP_LINE=(commandline -cp | string join ' ') weir | string replace -r -- '^' "$flag"
+end
+complete -c weir -a '(__weir_complete)'
