@@ -3,6 +3,7 @@ package lang
 import (
 	"cmp"
 	"strconv"
+	"strings"
 )
 
 func (p *parser) maybeQuery() (*Query, bool) {
@@ -241,6 +242,9 @@ func (r *selectRule) build(p *parser) *Select {
 			block.Filter = clause.Where.get()
 		case clause.GroupBy != nil:
 			for _, key := range valuesOf(clause.GroupBy) {
+				if call, ok := key.(*Call); ok && (strings.EqualFold(call.Name.Text, "ROLLUP") || strings.EqualFold(call.Name.Text, "CUBE")) {
+					panic(severalGroupings(call.Name.Span, strings.ToUpper(call.Name.Text)))
+				}
 				if tuple, ok := key.(*Tuple); ok {
 					block.GroupBy = append(block.GroupBy, tuple.Items...)
 				} else {

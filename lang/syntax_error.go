@@ -90,6 +90,10 @@ func (p *parser) knownMistake(i int) *Diagnostic {
 		return ErrorAt(at, "this is not a valid parameter").WithHint("write ${name}, with no spaces")
 	case word == "QUALIFY":
 		return ErrorAt(at, "QUALIFY is not supported").WithHint("filter a subquery with WHERE")
+	case word == "WITH" && (p.token(i+1).word == "ROLLUP" || p.token(i+1).word == "CUBE"):
+		return severalGroupings(at, "WITH "+p.token(i+1).word)
+	case word == "SETS" && i > 0 && p.token(i-1).word == "GROUPING":
+		return severalGroupings(p.spanOf(i-1), "GROUPING SETS")
 	case i > 0 && p.token(i-1).word == "RECURSIVE":
 		return ErrorAt(p.spanOf(i-1), "WITH RECURSIVE is not supported")
 	case word == "AS" && p.token(0).word == "CREATE" && i > 2 &&
@@ -97,6 +101,11 @@ func (p *parser) knownMistake(i int) *Diagnostic {
 		return ErrorAt(at, "a stream or a table cannot be created from a query").WithHint("use CREATE VIEW name AS ...")
 	}
 	return nil
+}
+
+func severalGroupings(at Span, form string) *Diagnostic {
+	return ErrorAt(at, "%s is not supported", form).
+		WithHint("write a SELECT for each grouping, with NULL for the columns that it leaves out, and join them with UNION ALL")
 }
 
 // misspeltKeyword looks for a word at or shortly before an index that, as a similar keyword,

@@ -8,6 +8,8 @@ import (
 // errorMark stands where the diagnostic must point.
 const errorMark = "▸"
 
+const unionHint = "write a SELECT for each grouping, with NULL for the columns that it leaves out, and join them with UNION ALL"
+
 var syntaxErrors = []struct{ text, message, hint string }{
 	{`▸SELEC * FROM s`, "unexpected `SELEC`", "did you mean `SELECT`?"},
 	{`SELECT a ▸FORM s`, "unexpected `FORM`", "did you mean `FROM`?"},
@@ -43,6 +45,10 @@ var syntaxErrors = []struct{ text, message, hint string }{
 	{`SELECT a FROM s WHERE▸`, "expected an expression, found the end of the statement", ""},
 	{`SELECT a FROM s WHERE ▸GROUP BY a`, "expected an expression, found `GROUP`", ""},
 	{`SELECT a FROM s GROUP BY a ▸WHERE b`, "WHERE must come before GROUP BY and HAVING", "use HAVING to filter groups"},
+	{`SELECT a FROM s GROUP BY ▸ROLLUP (a, b)`, "ROLLUP is not supported", unionHint},
+	{`SELECT a, GROUPING(a) FROM s GROUP BY c, ▸cube((a, b), d)`, "CUBE is not supported", unionHint},
+	{`SELECT a FROM s GROUP BY ▸GROUPING SETS ((a), ())`, "GROUPING SETS is not supported", unionHint},
+	{`SELECT a FROM s GROUP BY a, b ▸WITH ROLLUP`, "WITH ROLLUP is not supported", unionHint},
 	{`SELECT a FROM s ORDER ▸a`, "expected BY, found `a`", ""},
 	{`SELECT a FROM s ▸SELECT b FROM s`, "unexpected `SELECT`", "is a `;` missing before it?"},
 	{`SELECT a FROM s ▸CREATE STREAM t (a INT)`, "unexpected `CREATE`", "is a `;` missing before it?"},
