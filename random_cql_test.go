@@ -247,20 +247,33 @@ func (g *generator) relation(depth int) relation {
 func (g *generator) withSubquery(a, b relation) relation {
 	on, f := pick(g, joinConditions...), g.aggregate()
 	inner := " FROM " + b.sql + " AS b WHERE " + on.sql
+	// In a branch, the subquery may divide by the outer row's v, which is 0 only outside it.
+	branch := g.IntN(3) == 0
+	taken := func(r row) bool { return !branch || less(0, r.v) }
+	if branch {
+		inner += pick(g, "", " AND 0 / a.v = 0", " AND COALESCE(b.v * 2, 0) >= 0")
+	}
+	inBranch := func(value string) string {
+		if branch {
+			return "CASE WHEN v > 0 THEN " + value + " END"
+		}
+		return value
+	}
 	r := relation{windowFacts: a.and(b.windowFacts)}
 	var answer func(a row, matches, all []row) (row, bool)
 	switch g.IntN(5) {
 	case 0:
-		r.sql, answer = " WHERE EXISTS (SELECT 1"+inner+")", func(a row, matches, _ []row) (row, bool) { return a, len(matches) > 0 }
+		r.sql = " WHERE " + inBranch("EXISTS (SELECT 1"+inner+")")
+		answer = func(a row, matches, _ []row) (row, bool) { return a, taken(a) && len(matches) > 0 }
 	case 1:
 		r.sql = " WHERE v IN (SELECT v FROM " + b.sql + " AS b)"
 		answer = func(a row, _, all []row) (row, bool) {
 			return a, slices.ContainsFunc(all, func(b row) bool { return equal(a.v, b.v) })
 		}
 	case 2:
-		r.sql = " WHERE v NOT IN (SELECT v" + inner + ")"
+		r.sql = " WHERE " + inBranch("v NOT IN (SELECT v"+inner+")")
 		answer = func(a row, matches, _ []row) (row, bool) {
-			return a, !slices.ContainsFunc(matches, func(b row) bool { return a.v == b.v || a.v == null || b.v == null })
+			return a, taken(a) && !slices.ContainsFunc(matches, func(b row) bool { return a.v == b.v || a.v == null || b.v == null })
 		}
 	case 3:
 		r.sql = " WHERE v < ALL (SELECT v FROM " + b.sql + " AS b)"
@@ -271,9 +284,9 @@ func (g *generator) withSubquery(a, b relation) relation {
 		if strings.Contains(b.sql, "SESSION") {
 			return g.withSubquery(a, b)
 		}
-		r.sql = "SELECT k, (SELECT " + f.sql("") + inner + ") AS v FROM " + a.sql + " AS a"
+		r.sql = "SELECT k, " + inBranch("(SELECT "+f.sql("")+inner+")") + " AS v FROM " + a.sql + " AS a"
 		answer = func(a row, matches, _ []row) (row, bool) {
-			if len(matches) == 0 && b.only("p") {
+			if !taken(a) || len(matches) == 0 && b.only("p") {
 				return row{k: a.k, v: null}, true
 			}
 			return row{k: a.k, v: f.over(matches)}, true

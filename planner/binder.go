@@ -27,6 +27,8 @@ type binder struct {
 	fixed string
 	// first is asked before the binder itself, as for the variables of a pattern.
 	first bind.Resolver
+	// askings is set while an expression with subqueries is bound.
+	askings *askings
 }
 
 func (q *query) binder(r *relation) *binder {
@@ -40,7 +42,17 @@ func (q *query) fixedBinder(r relation, place string) *binder {
 	return b
 }
 
-func (b *binder) value(e lang.Expr) *plan.Expr { return must(bind.Expr(e, b.resolve)) }
+func (b *binder) value(e lang.Expr) *plan.Expr {
+	return b.withGuards(e, func() *plan.Expr { return must(bind.Expr(e, b.resolve)) })
+}
+
+func (b *binder) aggregation(c *lang.Call) (a plan.Aggregation) {
+	b.withGuards(c, func() *plan.Expr {
+		a = must(bind.Aggregation(c, b.resolve))
+		return a.Arg
+	})
+	return a
+}
 
 func (b *binder) values(exprs []lang.Expr) []*plan.Expr {
 	bound := make([]*plan.Expr, len(exprs))
@@ -55,7 +67,7 @@ func (b *binder) condition(e lang.Expr) *plan.Expr {
 	if e == nil {
 		return nil
 	}
-	return must(bind.Condition(e, b.resolve))
+	return b.withGuards(e, func() *plan.Expr { return must(bind.Condition(e, b.resolve)) })
 }
 
 func (b *binder) resolve(e lang.Expr) (*plan.Expr, error) {

@@ -24,8 +24,12 @@ func (s *selection) correlate(where []lang.Expr) []lang.Expr {
 		keys, rest := s.outerEqualities(outer, where)
 		if outer.asked == nil && len(outerPaths(results, s.ast.GroupBy, rest)) == 0 {
 			// Plain equalities need no join: the inner side's values are what the outer rows look for.
-			s.result.correlation = keys
 			*s.relation = s.standing(*s.relation)
+			for i, key := range keys {
+				keys[i].left = outer.guard.shield(key.left)
+				s.holdBack(nil, key.right)
+			}
+			s.result.correlation = keys
 			s.outerValues = s.valuesOf(keys, s.reads)
 			return rest
 		}
@@ -74,7 +78,7 @@ func (s *selection) joinOuter(r relation, reads inputKinds, fields []field) rela
 		f.column, f.outer = len(r.node.Columns)+i, true
 		r.fields = append(r.fields, f)
 	}
-	s.outerValues = s.valuesOf(s.result.correlation, reads)
+	s.outerValues, s.joinedWithOuter = s.valuesOf(s.result.correlation, reads), true
 	r.node = s.crossJoin(r.node, s.outerValues.node, false, s.outerValues.node.Flow == plan.Pulse)
 	return r
 }
@@ -106,7 +110,11 @@ func (s *selection) valuesOf(keys []joinKey, reads inputKinds) *relation {
 	for _, key := range keys {
 		exprs = append(exprs, key.left)
 	}
-	values := s.builder.project(s.outer.node, exprs)
+	askers := s.outer.node
+	if s.outer.guard != nil {
+		askers = s.builder.filterBy(askers, s.outer.guard.needed)
+	}
+	values := s.builder.project(askers, exprs)
 	if values.Flow == plan.Stream && s.looksUp(*s.outer, relation{reads: reads}) {
 		values = s.builder.as(plan.Pulse, s.builder.flat(values))
 		if s.builder.eql {

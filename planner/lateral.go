@@ -58,7 +58,7 @@ func (f *fromClause) sourceInScope(ast *lang.Source, onlyInner bool) (r relation
 		r.fields = append(r.fields, carried)
 	}
 	s.result.correlation = answer.correlation
-	s.outerValues = s.valuesOf(answer.correlation, readsWindow)
+	s.outerValues, s.joinedWithOuter = s.valuesOf(answer.correlation, readsWindow), true
 	return r
 }
 
@@ -86,7 +86,7 @@ func (f *fromClause) lateral(left relation, join *lang.Join, preserved bool) rel
 	if preserved {
 		left = f.withOuter(left, &lang.Subquery{Query: ast.Query}, join.On)
 	}
-	asked := f.binder(&left).ask(ast.Query)
+	asked := f.binder(&left).ask(ast.Query, nil)
 	r := left.beside(asked.answer.named(f.claim(ast, ""), ast.Columns))
 	r.clocks = left.clocks
 	condition := asked.matching(f.fixedBinder(r, "the ON of a LATERAL join").condition(join.On))

@@ -85,7 +85,7 @@ func (s *selection) analytics() {
 			at, frames = len(frames), append(frames, &shared{spec: spec})
 		}
 		frames[at].calls = append(frames[at].calls, c)
-		frames[at].aggregates = append(frames[at].aggregates, must(bind.Aggregation(c, s.resolve)))
+		frames[at].aggregates = append(frames[at].aggregates, s.aggregation(c))
 	}
 	for _, f := range frames {
 		for i, value := range s.frame(s.relation, f.spec, f.aggregates, nil) {

@@ -20,6 +20,8 @@ type relation struct {
 	inMatchOrder bool
 	// asked has the fields that every SELECT of a correlated set operation must carry.
 	asked []field
+	// guard is set in what a subquery sees of the relation, if it stands in a branch.
+	guard *guard
 }
 
 // field is a name for a column of a relation's node.

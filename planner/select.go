@@ -22,6 +22,8 @@ type selection struct {
 	outer *relation
 	// outerValues has each set of values that the query around a correlated SELECT asks about.
 	outerValues *relation
+	// joinedWithOuter says that each row has been paired with those.
+	joinedWithOuter bool
 }
 
 func (q *query) planSelect(ast *lang.Select, around *lang.Query, outer *relation) result {
@@ -44,19 +46,29 @@ func (q *query) planSelect(ast *lang.Select, around *lang.Query, outer *relation
 
 // filter applies conditions, those with subqueries last.
 func (s *selection) filter(conditions []lang.Expr) {
-	for _, joinsIn := range []bool{false, true} {
-		for _, e := range conditions {
-			if hasSubquery(e) != joinsIn {
-				continue
-			}
-			var condition *plan.Expr
-			if _, scalar := e.(*lang.Subquery); subqueryOf(e) != nil && !scalar {
-				condition = s.subquery(e, true)
-			} else {
-				condition = s.condition(e)
-			}
-			s.node = s.builder.filter(s.node, condition)
+	s.keepWhere(slices.DeleteFunc(slices.Clone(conditions), hasSubquery))
+	for _, e := range conditions {
+		if hasSubquery(e) {
+			s.keepWhere([]lang.Expr{e})
 		}
+	}
+}
+
+func (s *selection) keepWhere(written []lang.Expr) {
+	var conditions []*plan.Expr
+	for _, e := range written {
+		if _, scalar := e.(*lang.Subquery); subqueryOf(e) != nil && !scalar {
+			conditions = append(conditions, s.subquery(e, true))
+		} else {
+			conditions = append(conditions, s.condition(e))
+		}
+	}
+	if s.holdsBack() {
+		s.filterHoldingBack(conditions)
+		return
+	}
+	for _, condition := range conditions {
+		s.node = s.builder.filter(s.node, condition)
 	}
 }
 
@@ -70,9 +82,8 @@ func (s *selection) group() {
 		return
 	}
 	var g grouping
-	for i, correlated := range s.result.correlation {
+	for _, correlated := range s.result.correlation {
 		g.keys = append(g.keys, correlated.right)
-		s.result.correlation[i].right = plan.ColumnAt(i, correlated.right.Type)
 	}
 	items := map[lang.Expr]int{}
 	for _, e := range s.ast.GroupBy {
@@ -84,7 +95,11 @@ func (s *selection) group() {
 	g.keys = append(g.keys, s.windowKeys(exprs, g.keys)...)
 	places := make([]int, len(calls))
 	for i, c := range calls {
-		g.calls, places[i] = addCall(g.calls, must(bind.Aggregation(c, s.resolve)))
+		g.calls, places[i] = addCall(g.calls, s.aggregation(c))
+	}
+	s.holdBack(s.result.correlation, slices.Concat(g.keys[len(s.result.correlation):], g.arguments())...)
+	for i, correlated := range s.result.correlation {
+		s.result.correlation[i].right = plan.ColumnAt(i, correlated.right.Type)
 	}
 	global := len(s.ast.GroupBy) == 0 && !s.reads.only(readsPeriodic)
 	if global && len(g.keys) == 0 {
@@ -183,6 +198,9 @@ func (s *selection) project(around *lang.Query) {
 			fail(lang.ErrorAt(e, "with DISTINCT, what the rows are sorted by must be selected"))
 		}
 		places = append(places, at)
+	}
+	if s.holdsBack() && s.outer.guard.lazy != s.ast {
+		s.holdBack(s.result.correlation, exprs...)
 	}
 	for i, correlated := range s.result.correlation {
 		s.result.correlation[i].right = plan.ColumnAt(place(correlated.right), correlated.right.Type)

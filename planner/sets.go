@@ -15,6 +15,12 @@ func (q *query) setOperation(ast *lang.SetOperation, outer *relation) (r result)
 		return q.bothSides(ast, outer)
 	}
 	if attempt(ast, func() { r = q.bothSides(ast, nil) }) == nil {
+		if outer.guard != nil {
+			// Neither side reads a name of the query around it, but both need its guard.
+			nameless := *outer
+			nameless.fields = nil
+			return q.bothSides(ast, &nameless)
+		}
 		return r
 	}
 	asking := *outer

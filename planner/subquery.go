@@ -14,25 +14,25 @@ func (b *binder) subquery(e lang.Expr, filtering bool) (value *plan.Expr) {
 	if b.fixed != "" {
 		fail(lang.ErrorAt(e, "a subquery is not allowed in %s", b.fixed))
 	}
-	placed(e, func() {
-		switch e := e.(type) {
-		case *lang.Exists:
-			value = b.ask(e.Query).exists(nil)
-		case *lang.Subquery:
-			value = b.ask(e.Query).scalar(e)
-		case *lang.In:
-			operands := b.operands(e.Operand)
-			value = negatedIf(e.Not, b.ask(e.Query).some(operands, plan.FuncEqual, false, filtering && !e.Not))
-		case *lang.Quantified:
-			operands := b.operands(e.Operand)
-			if e.All && e.Op == "<>" {
-				value = call("NOT", b.ask(e.Query).some(operands, plan.FuncEqual, false, false))
-			} else {
-				value = negatedIf(e.All, b.ask(e.Query).some(operands, e.Op, e.All, filtering && !e.All))
-			}
-		}
-	})
+	b.track(func() { placed(e, func() { value = b.answer(e, b.guardFor(e), filtering) }) })
 	return value
+}
+
+func (b *binder) answer(e lang.Expr, g *guard, filtering bool) *plan.Expr {
+	switch e := e.(type) {
+	case *lang.Subquery:
+		return b.ask(e.Query, g).scalar(e)
+	case *lang.In:
+		operands := b.operands(e.Operand, g)
+		return negatedIf(e.Not, b.ask(e.Query, g).some(operands, plan.FuncEqual, false, filtering && !e.Not))
+	case *lang.Quantified:
+		operands := b.operands(e.Operand, g)
+		if e.All && e.Op == "<>" {
+			return call("NOT", b.ask(e.Query, g).some(operands, plan.FuncEqual, false, false))
+		}
+		return negatedIf(e.All, b.ask(e.Query, g).some(operands, e.Op, e.All, filtering && !e.All))
+	}
+	return b.ask(subqueryOf(e), g).exists(nil)
 }
 
 func negatedIf(not bool, e *plan.Expr) *plan.Expr {
@@ -42,11 +42,16 @@ func negatedIf(not bool, e *plan.Expr) *plan.Expr {
 	return e
 }
 
-func (b *binder) operands(e lang.Expr) []*plan.Expr {
+func (b *binder) operands(e lang.Expr, g *guard) []*plan.Expr {
+	written := []lang.Expr{e}
 	if tuple, ok := e.(*lang.Tuple); ok {
-		return b.values(tuple.Items)
+		written = tuple.Items
 	}
-	return []*plan.Expr{b.value(e)}
+	operands := b.values(written)
+	for i, operand := range operands {
+		operands[i] = g.shield(operand)
+	}
+	return operands
 }
 
 // question is a planned subquery, with the relation that asks it.
@@ -54,12 +59,16 @@ type question struct {
 	asker  *binder
 	answer result
 	lookup bool
+	guard  *guard
 }
 
-func (b *binder) ask(ast *lang.Query) question {
-	inner := *b.query
-	inner.inExpression = true
-	return b.consult(inner.relationOf(ast, b.relation))
+// ask plans a subquery, whose guard may be nil.
+func (b *binder) ask(ast *lang.Query, g *guard) question {
+	inner, outer := *b.query, *b.relation
+	inner.inExpression, outer.guard = true, g
+	asked := b.consult(inner.relationOf(ast, &outer))
+	asked.guard = g
+	return asked
 }
 
 func (b *binder) consult(answer result) question {
@@ -68,7 +77,7 @@ func (b *binder) consult(answer result) question {
 		answer.relation = b.lookedUp(answer.relation, *b.relation)
 	}
 	b.reads, b.clocks = b.reads|answer.reads, slices.Concat(b.clocks, answer.clocks)
-	return question{b, answer, lookup}
+	return question{asker: b, answer: answer, lookup: lookup}
 }
 
 // looksUp reports whether each row asks a subquery once, at its own step. In EQL every event does.
@@ -90,7 +99,8 @@ func (q question) matching(more *plan.Expr) *plan.Expr {
 }
 
 func (q question) exists(condition *plan.Expr) *plan.Expr {
-	q.asker.node = q.asker.builder.mark(q.asker.node, q.answer.node, q.matching(condition), q.lookup)
+	b := q.asker.builder
+	q.asker.node = b.mark(q.asker.node, q.guard.watch(b, q.answer.node), q.matching(condition), q.lookup)
 	return lastColumn(q.asker.node)
 }
 
@@ -144,7 +154,7 @@ func (q question) scalar(ast *lang.Subquery) *plan.Expr {
 	count := q.column(len(rows.Columns) - 1)
 	value := call("CASE", call(plan.FuncEqual, count, plan.Integer(1)), shift(formula, len(q.asker.node.Columns)+len(keys)),
 		call("IS NULL", count), plan.NullOf(formula.Type), function.Failure("a subquery gave more than one row", formula.Type))
-	q.asker.node = b.leftJoin(q.asker.node, rows, q.matching(nil), q.lookup)
+	q.asker.node = b.leftJoin(q.asker.node, q.guard.watch(b, rows), q.matching(nil), q.lookup)
 	return value
 }
 

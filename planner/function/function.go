@@ -133,6 +133,9 @@ func Text(s string) *plan.Expr { return plan.Constant(lang.Varchar.Type(), lang.
 // Failure makes an expression that is a row error wherever it is needed.
 func Failure(reason string, t lang.Type) *plan.Expr { return call("FAIL", t, Text(reason)) }
 
+// Fails makes a condition that is TRUE where an expression would be a row error, and FALSE elsewhere.
+func Fails(e *plan.Expr) *plan.Expr { return call("FAILS", lang.Boolean.Type(), e) }
+
 // Truth makes a BOOLEAN constant.
 func Truth(holds bool) *plan.Expr {
 	if holds {

@@ -1,6 +1,6 @@
 // Package aggregate keeps one aggregate's running value for many groups.
 //
-// An operator turns a batch of many steps into one program, and each accumulator runs that program
+// An operator turns a batch of many steps into one program, and each aggregate of a Bank runs that program
 // in a single loop. A result depends only on the rows that its group holds now.
 package aggregate
 
@@ -37,7 +37,7 @@ type Instruction struct {
 
 // Input is what a program reads.
 type Input struct {
-	// Arg is nil for COUNT(*). Order is nil unless the aggregation has one.
+	// Arg is nil for COUNT(*), and never has the NULL type. Order is nil unless the aggregation has one.
 	Arg, Order *column.Vector
 	// Groups is above every group number so far. A new group is empty.
 	Groups int
@@ -48,10 +48,4 @@ type Failure struct {
 	// Row indexes the output.
 	Row    int
 	Reason string
-}
-
-// Accumulator holds one aggregate for all groups.
-type Accumulator interface {
-	// Run carries out a program. The failures are valid until the next call.
-	Run(program []Instruction, in Input, out *column.Vector) []Failure
 }

@@ -34,8 +34,9 @@ type distinct[T comparable] struct {
 	shown      []Instruction
 	pending    [probeAhead]entry[T]
 	prefetched uint32
-	// loaded holds one value of a saved state.
-	loaded Input
+	// loaded holds one value of a saved state, and counted the rest of one whose values are being counted.
+	loaded  Input
+	counted reader
 }
 
 // probeAhead is how many rows' places are loaded into the processor's cache together.
@@ -69,7 +70,7 @@ func (d *distinct[T]) run(program []Instruction, in []Input, out []*column.Vecto
 func (d *distinct[T]) sift(program []Instruction, in []Input) {
 	d.masks = column.Extend(d.masks[:0], len(program))
 	for call := range d.sharers {
-		nulls, masks := in[call].Arg.Nulls, d.masks
+		nulls, masks := in[call].nulls(), d.masks
 		for i, step := range program {
 			masks[i] |= uint32(present(nulls, step)) << (call & 31)
 		}
@@ -126,7 +127,7 @@ func (d *distinct[T]) shownTo(call int, program []Instruction) []Instruction {
 // adjust adds or removes copies of a value for some calls, and returns those for which it has come or gone.
 func (d *distinct[T]) adjust(group int32, wanted entry[T], calls uint32, copies int64) (changed uint32) {
 	s := &d.sets[group]
-	d.fit(s)
+	d.fit(s, copies < 0)
 	at := s.probe(wanted.value, wanted.hash)
 	e := &s.table[at]
 	if e.note == 0 {
@@ -192,6 +193,7 @@ func (d *distinct[T]) transfer(step Instruction, in []Input, out []*column.Vecto
 		}
 		sharer.tally.grow(in[call].Groups)
 		sharer.merge(step, in[call].Arg, func(group int32, saved *reader, sign int64) {
+			d.reserve(&d.sets[group], d.valuesIn(*saved))
 			for saved.more() {
 				if value, copies := d.load(saved), saved.int(); !saved.failed && d.adjust(group, d.entryOf(value), 1<<call, sign*copies) != 0 {
 					d.loaded.Arg.Resize(0)
@@ -201,6 +203,14 @@ func (d *distinct[T]) transfer(step Instruction, in []Input, out []*column.Vecto
 			}
 		})
 	}
+}
+
+func (d *distinct[T]) valuesIn(saved reader) (values int) {
+	for d.counted = saved; d.counted.more(); values++ {
+		d.load(&d.counted)
+		d.counted.int()
+	}
+	return values
 }
 
 func (d *distinct[T]) export(dst []byte, group int32, call int) []byte {

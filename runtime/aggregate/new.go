@@ -7,14 +7,7 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 )
 
-// New makes the accumulator for an aggregate without DISTINCT, whose rows leave in a given way. A Bank takes any.
-func New(a plan.Aggregation, departure plan.Departure) (Accumulator, error) {
-	if needsSet(a) {
-		return nil, fmt.Errorf("%s with DISTINCT needs a bank", a.Function)
-	}
-	return newRunner(a, departure)
-}
-
+// newRunner makes an aggregate whose rows leave in a given way. It is for its caller to leave out what is not DISTINCT.
 func newRunner(a plan.Aggregation, departure plan.Departure) (*runner, error) {
 	var s tally
 	switch {

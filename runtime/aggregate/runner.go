@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/weir-cql/weir/lang"
@@ -54,25 +53,23 @@ type runner struct {
 }
 
 func (r *runner) run(program []Instruction, in []Input, out []*column.Vector, failures []Failure) []Failure {
-	return append(failures, r.Run(program, in[0], out[0])...)
-}
-
-func (r *runner) Run(program []Instruction, in Input, out *column.Vector) []Failure {
-	switch {
-	case in.Arg == nil:
-	case in.Arg.Type.Kind == lang.Null:
-		r.kept = slices.DeleteFunc(append(r.kept[:0], program...), func(step Instruction) bool { return step.Action <= Remove })
-		program = r.kept
-	case len(in.Arg.Nulls) > 0:
+	if nulls := in[0].nulls(); len(nulls) > 0 {
 		r.kept = column.Grow(r.kept[:0], len(program))[:len(program)]
 		kept, n := r.kept, 0
 		for _, step := range program {
 			kept[n] = step
-			n += present(in.Arg.Nulls, step)
+			n += present(nulls, step)
 		}
 		program = kept[:n]
 	}
-	return r.runPresent(program, in, out)
+	return append(failures, r.runPresent(program, in[0], out[0])...)
+}
+
+func (in Input) nulls() []bool {
+	if in.Arg == nil {
+		return nil
+	}
+	return in.Arg.Nulls
 }
 
 // present is 0 if an instruction adds or removes a NULL, and otherwise 1. It is a number so that its callers need not branch.

@@ -79,13 +79,20 @@ func (t *tables[T]) release(table []entry[T]) {
 	}
 }
 
-// fit gives a set a table with room for one more value, and not far more than that.
-func (t *tables[T]) fit(s *set[T]) {
+// fit gives a set a table with room for one more value, and if it shrinks, not far more than that.
+func (t *tables[T]) fit(s *set[T], shrinks bool) {
 	switch size := len(s.table); {
 	case 4*(s.size+1) > 3*size:
 		t.resize(s, max(2*size, smallestTable))
-	case size > tableBlock && s.size < size/16:
+	case size > tableBlock && s.size < size/16 && shrinks:
 		t.resize(s, size/2)
+	}
+}
+
+// reserve gives a set room for a number of values in all.
+func (t *tables[T]) reserve(s *set[T], values int) {
+	if 4*values > 3*len(s.table) {
+		t.resize(s, 1<<bits.Len(uint(4*values/3)))
 	}
 }
 

@@ -27,6 +27,7 @@ func logicBuilders() map[string]builder {
 		"CASE":            choose,
 		"COALESCE":        coalesce,
 		"FAIL":            failAlways,
+		"FAILS":           fails,
 		plan.FuncSelector: selectorCall,
 	}
 }
@@ -193,6 +194,22 @@ func (n *node) take(src *column.Vector, rows []int32) {
 func scatter[T stored](dst, src []T, rows []int32) {
 	for _, row := range rows {
 		dst[row] = src[row]
+	}
+}
+
+func fails(n *node) {
+	n.eval = func(rows []int32) *column.Vector {
+		mark := len(n.failures)
+		n.evalArgs(rows)
+		n.begin()
+		for _, row := range rows {
+			n.out.Ints[row] = 0
+		}
+		for _, failure := range n.failures[mark:] {
+			n.out.Ints[failure.Row] = 1
+		}
+		n.failures = n.failures[:mark]
+		return &n.out
 	}
 }
 

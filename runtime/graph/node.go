@@ -216,10 +216,10 @@ func (n *node) forward(rows *column.Batch, p operator.Progress) {
 	}
 }
 
-func (n *node) reportFailure(rows *column.Batch, row int, reason string) {
+func (n *node) reportFailure(of operator.Shape, rows *column.Batch, row int, reason string) {
 	columns := n.plan.Columns
-	if _, grouped := n.plan.Op.(*plan.Aggregate); !grouped && len(rows.Columns) <= len(n.plan.Inputs[0].Columns) {
-		columns = n.plan.Inputs[0].Columns
+	if of != operator.Result {
+		columns = n.plan.Inputs[of].Columns
 	}
 	f := Failure{Node: n.plan, Time: rows.Steps[row].Time, Reason: reason, Row: RowText(columns, rows, row)}
 	if f.Time > n.moved().Horizon {

@@ -43,6 +43,7 @@ type shard struct {
 }
 
 type shardFailure struct {
+	of     operator.Shape
 	row    *column.Batch
 	reason string
 }
@@ -71,7 +72,9 @@ func newSharded(n *plan.Node, first operator.Keyed, workers int) (*sharded, erro
 	}
 	if len(s.shards) == 1 {
 		s.shards[0].out.Send = s.send
-		s.shards[0].out.Fail = func(rows *column.Batch, row int, reason string) { s.target.Fail(rows, row, reason) }
+		s.shards[0].out.Fail = func(of operator.Shape, rows *column.Batch, row int, reason string) {
+			s.target.Fail(of, rows, row, reason)
+		}
 		return s, nil
 	}
 	for i := range inputs {
@@ -82,8 +85,8 @@ func newSharded(n *plan.Node, first operator.Keyed, workers int) (*sharded, erro
 
 func (sh *shard) collect(rows *column.Batch) { sh.results.AppendRange(rows, 0, rows.Len()) }
 
-func (sh *shard) collectFailure(rows *column.Batch, row int, reason string) {
-	sh.failures = append(sh.failures, shardFailure{new(column.Batch).View(rows, row, row+1).Clone(), reason})
+func (sh *shard) collectFailure(of operator.Shape, rows *column.Batch, row int, reason string) {
+	sh.failures = append(sh.failures, shardFailure{of, new(column.Batch).View(rows, row, row+1).Clone(), reason})
 }
 
 func (s *sharded) Eager() bool {
@@ -175,7 +178,7 @@ func (s *sharded) merge() {
 	}
 	slices.SortStableFunc(failures, func(a, b shardFailure) int { return compareRanked(a.row, 0, b.row, 0) })
 	for _, f := range failures {
-		s.target.Fail(f.row, 0, f.reason)
+		s.target.Fail(f.of, f.row, 0, f.reason)
 	}
 	s.order = s.order[:0]
 	for range s.merged.Len() {

@@ -70,7 +70,7 @@ func (a *accumulators) send(out *Output) {
 		return
 	}
 	sound := column.NewBatch(out.Types())
-	sound.Gather(out.Batch, a.spoilt.rejectFrom(out.Batch, out))
+	sound.Gather(out.Batch, a.spoilt.rejectFrom(Result, out.Batch, out))
 	out.Reset()
 	out.Send(sound)
 }

@@ -29,7 +29,7 @@ func (f *filter) Run(in []*column.Batch, _ Progress, out *Output) {
 	var failures []expr.Failure
 	f.rows, failures = f.condition.Select(b, f.rows)
 	for _, failure := range failures {
-		out.reject(b, failure.Row, failure.Reason)
+		out.reject(FirstInput, b, failure.Row, failure.Reason)
 	}
 	sendRows(out, b, f.rows)
 }
@@ -51,7 +51,7 @@ type spoilt struct {
 }
 
 // rejectFrom reports the spoilt rows of a batch, once each, and returns the others.
-func (s *spoilt) rejectFrom(b *column.Batch, out *Output) []int32 {
+func (s *spoilt) rejectFrom(of Shape, b *column.Batch, out *Output) []int32 {
 	slices.SortStableFunc(s.failures, func(x, y expr.Failure) int { return x.Row - y.Row })
 	s.sound = s.sound[:0]
 	failures := s.failures
@@ -60,7 +60,7 @@ func (s *spoilt) rejectFrom(b *column.Batch, out *Output) []int32 {
 			s.sound = append(s.sound, int32(row))
 			continue
 		}
-		out.reject(b, row, failures[0].Reason)
+		out.reject(of, b, row, failures[0].Reason)
 		for len(failures) > 0 && failures[0].Row == row {
 			failures = failures[1:]
 		}
@@ -109,5 +109,5 @@ func (p *project) Run(in []*column.Batch, _ Progress, out *Output) {
 		out.Send(&p.result)
 		return
 	}
-	out.Gather(&p.result, p.spoilt.rejectFrom(b, out))
+	out.Gather(&p.result, p.spoilt.rejectFrom(FirstInput, b, out))
 }

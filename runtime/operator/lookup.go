@@ -121,7 +121,7 @@ func (l *lookup) dropFailingPairs(events *column.Batch, out *Output) {
 	l.passed, failures = l.residual.Select(l.candidates, l.passed)
 	for _, failure := range failures {
 		if l.slots[failure.Row] != state.None {
-			out.Fail(events, int(l.rows[failure.Row]), failure.Reason)
+			out.Fail(FirstInput, events, int(l.rows[failure.Row]), failure.Reason)
 		}
 	}
 	passed := l.passed

@@ -65,9 +65,18 @@ type Output struct {
 	*column.Batch
 	// Send hands rows on at once. They come after all that was sent, so Flush first.
 	Send func(rows *column.Batch)
-	// Fail reports a row error. The row is one of the first input, or else of the output.
-	Fail func(rows *column.Batch, row int, reason string)
+	// Fail reports a row error.
+	Fail func(of Shape, rows *column.Batch, row int, reason string)
 }
+
+// Shape says whose columns a row has: those of the input with that number, or of the Result.
+type Shape int
+
+// The commonest shapes.
+const (
+	Result Shape = iota - 1
+	FirstInput
+)
 
 // Flush sends the batch on and empties it.
 func (o *Output) Flush() {
@@ -81,9 +90,9 @@ func (o *Output) Flush() {
 func (o *Output) Full() bool { return o.Len() >= fullBatch }
 
 // reject reports a row error once: a row that fails as it leaves has failed as it entered.
-func (o *Output) reject(rows *column.Batch, row int, reason string) {
+func (o *Output) reject(of Shape, rows *column.Batch, row int, reason string) {
 	if rows.Sign(row) == column.Enter {
-		o.Fail(rows, row, reason)
+		o.Fail(of, rows, row, reason)
 	}
 }
 

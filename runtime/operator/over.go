@@ -136,7 +136,7 @@ func (o *over) give(b *column.Batch, out *Output) {
 		out.Send(&o.result)
 		return
 	}
-	out.Gather(&o.result, o.spoilt.rejectFrom(b, out))
+	out.Gather(&o.result, o.spoilt.rejectFrom(FirstInput, b, out))
 	out.Flush()
 }
 

@@ -43,7 +43,7 @@ func (t *table) Run(in []*column.Batch, _ Progress, out *Output) {
 		}
 		t.apply(t.view.View(b, from, row), out)
 		if err := t.edit(edits.Texts[row], b.Steps[row], out); err != nil {
-			out.Fail(&column.Batch{Steps: b.Steps}, row, "an UPDATE changed nothing: "+err.Error())
+			out.Fail(FirstInput, &column.Batch{Steps: b.Steps}, row, "an UPDATE changed nothing: "+err.Error())
 		}
 		from = row + 1
 	}
@@ -55,7 +55,7 @@ func (t *table) apply(b *column.Batch, out *Output) {
 	for row, slot := range t.store.Put(b) {
 		step, enters := column.Step{Time: b.Steps[row].Time}, b.Sign(row) == column.Enter
 		if enters && t.lacksKey(b, row) {
-			out.Fail(b, row, errNullKey.Error())
+			out.Fail(FirstInput, b, row, errNullKey.Error())
 			t.store.Drop(slot)
 			continue
 		}

@@ -29,7 +29,7 @@ func (t *table) edit(encoded string, step column.Step, out *Output) error {
 		values, failures := program.Eval(old)
 		updated.Columns[i], unsound.failures = *values, append(unsound.failures, failures...)
 	}
-	sound := unsound.rejectFrom(old, out)
+	sound := unsound.rejectFrom(FirstInput, old, out)
 	changes := column.NewBatch(old.Types())
 	changes.Gather(old, sound)
 	for range sound {
@@ -57,7 +57,7 @@ func (t *table) selectRows(edit plan.Edit, step column.Step, out *Output) (*colu
 	}
 	passed, failures := where.Select(rows, nil)
 	for _, failure := range failures {
-		out.Fail(rows, failure.Row, failure.Reason)
+		out.Fail(FirstInput, rows, failure.Row, failure.Reason)
 	}
 	selected := column.NewBatch(rows.Types())
 	selected.Gather(rows, passed)

@@ -34,7 +34,7 @@ func (t *tumble) Run(in []*column.Batch, _ Progress, out *Output) {
 		}
 		steps[row] = column.Step{Time: t.end}
 		if t.end == column.Forever {
-			out.Fail(b, row, "the row's window ends after the year 2262")
+			out.Fail(FirstInput, b, row, "the row's window ends after the year 2262")
 		}
 	}
 	t.result.Steps = steps

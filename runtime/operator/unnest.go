@@ -35,7 +35,7 @@ func (u *unnest) Run(in []*column.Batch, _ Progress, out *Output) {
 				return err
 			})
 			if err != nil {
-				out.reject(b, row, "UNNEST needs a JSON array")
+				out.reject(FirstInput, b, row, "UNNEST needs a JSON array")
 				continue
 			}
 		}

@@ -27,7 +27,7 @@ func (r *recognizer) advance(p *partition) {
 				continue
 			}
 			if t.nodes[row.start].fate == settled {
-				if r.follow(t, row.start); !r.conclude(p) {
+				if !r.conclude(p, r.settledMatch(p, t, p.head)) {
 					return
 				}
 				continue
@@ -62,6 +62,7 @@ func (r *recognizer) restart(p *partition, solo bool) *trellis {
 		p.trellis = new(trellis)
 	}
 	p.trellis.reset(p.head, solo)
+	r.tail.trellis = nil
 	return p.trellis
 }
 
@@ -108,7 +109,7 @@ func (r *recognizer) cutOff(p *partition, t *trellis) bool {
 	case r.AllMatches:
 	case marked || r.ends[t.nodes[start].position] == settled:
 		r.firstMarked(t, start)
-		return r.conclude(p)
+		return r.conclude(p, r.matchAt(p, p.head, r.path))
 	}
 	r.pass(p)
 	return true
@@ -136,13 +137,13 @@ func (r *recognizer) ring(p *partition) bool {
 	return slices.ContainsFunc(r.found, func(row int32) bool { return p.rows.Items()[row].flags&rowDone == 0 })
 }
 
-// conclude gives the path as the match of the oldest attempt, and skips on. It reports false if
+// conclude gives the match of the oldest attempt, and skips on. It reports false if
 // the measures read a row that has not come.
-func (r *recognizer) conclude(p *partition) bool {
-	if r.measures.ahead > 0 && !r.ended && r.measures.waits(r.matchAt(p, p.head, r.path)) {
+func (r *recognizer) conclude(p *partition, found *match) bool {
+	if r.measures.ahead > 0 && !r.ended && r.measures.waits(found) {
 		return false
 	}
-	r.give(p, r.matchAt(p, p.head, r.path))
+	r.give(p, found)
 	if p.head = r.resume(p, p.head); r.renumbers {
 		r.release(p)
 	}
@@ -184,11 +185,15 @@ func (r *recognizer) skip() (rows int32, problem string) {
 func (r *recognizer) matchAt(p *partition, start int32, path []int32) *match {
 	m := &r.measures.match
 	m.rows, m.start, m.path, m.sets, m.at, m.rank = p.rows.Items()[:p.arrived], start, path, nil, r.now, r.rank
+	m.isTail, m.shared, m.dropped = false, 0, nil
 	return m
 }
 
 // give numbers a match and emits it.
 func (r *recognizer) give(p *partition, found *match) {
+	if !found.isTail {
+		r.tail.trellis = nil
+	}
 	p.matches++
 	found.number = p.matches
 	r.measures.add(found)
@@ -213,10 +218,8 @@ func (r *recognizer) giveSettled(p *partition, t *trellis) {
 	}
 	slices.Sort(r.found)
 	for _, row := range r.found {
-		held := &p.rows.Items()[row]
-		held.flags |= rowDone
-		r.follow(t, held.start)
-		r.give(p, r.matchAt(p, row, r.path))
+		p.rows.Items()[row].flags |= rowDone
+		r.give(p, r.settledMatch(p, t, row))
 	}
 }
 

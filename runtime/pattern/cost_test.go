@@ -33,7 +33,7 @@ func newDriver(t testing.TB, query string) *driver {
 		} else if found {
 			d := &driver{Operator: op, in: []*column.Batch{column.NewBatch(n.Reads[0])}}
 			d.out = operator.Output{Batch: column.NewBatch(n.Types()), Send: func(b *column.Batch) { d.results += b.Len() },
-				Fail: func(_ *column.Batch, _ int, reason string) { t.Fatal(reason) }}
+				Fail: func(_ operator.Shape, _ *column.Batch, _ int, reason string) { t.Fatal(reason) }}
 			return d
 		}
 	}
@@ -127,6 +127,19 @@ func TestLongRunsShareTheirStates(t *testing.T) {
 		d.push(d.batch(series(run, func(i int64) event { return event{v: i} })))
 		if _, rows, nodes := pattern.Held(d.Operator); rows != run || nodes > 20*run {
 			t.Errorf("%s: %d nodes for %d rows", clauses, nodes, rows)
+		}
+	}
+}
+
+// Match by match this is 10¹⁰ rows.
+func TestOverlappingMatchesCostOnlyWhereTheyDiffer(t *testing.T) {
+	const run = 150_000
+	for _, measures := range []string{"", ", MATCH_NUMBER() number"} {
+		d := newDriver(t, recognizing("MEASURES COUNT(*) n, SUM(C.v) total, MAX(v) most, FIRST(C.v) since, LAST(v, 1) upto"+measures+
+			" AFTER MATCH SKIP TO NEXT ROW PATTERN (A C* B) DEFINE C AS v > PREV(v), B AS v < PREV(v)"))
+		d.push(d.batch(series(run+1, func(i int64) event { return event{v: i % run} })))
+		if d.results != run {
+			t.Errorf("%d matches", d.results)
 		}
 	}
 }

@@ -154,21 +154,8 @@ func (m *matcher) event(b *column.Batch, input, row int) {
 			"bound them with WITHIN or RETAIN", m.limit)
 	}
 	if reason != "" {
-		m.reject(b, input, row, reason)
+		m.out.Fail(operator.Shape(input), b, row, reason)
 	}
-}
-
-// reject reports a row error for an event, as a row of the output with only that event in it.
-func (m *matcher) reject(b *column.Batch, input, row int, reason string) {
-	event := column.Batch{Steps: b.Steps[row : row+1]}
-	for i, s := range m.Sources {
-		for c := range s.To - s.From {
-			if event.Columns = append(event.Columns, column.Vector{}); i == m.streams[input].sources[0] {
-				event.Columns[s.From+c] = b.Columns[c].Slice(row, row+1)
-			}
-		}
-	}
-	m.out.Fail(&event, 0, reason)
 }
 
 // expire acts on the deadlines up to an instant, before that instant's events.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
-	"github.com/weir-cql/weir/runtime/aggregate"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/operator"
 	"github.com/weir-cql/weir/runtime/state"
@@ -19,6 +18,11 @@ type match struct {
 	number, at, rank int64
 	// sets has the path's rows by set, if they are known.
 	sets []setRows
+	// isTail says that the next match may be made from this one. If this one was, it has the last shared
+	// positions in common with the match before, which had the dropped ones ahead of those.
+	isTail  bool
+	shared  int
+	dropped []int32
 }
 
 // measures turns matches into rows of terms.
@@ -34,6 +38,8 @@ type measures struct {
 	// ahead is the most rows that NEXT reads past a match.
 	ahead    int
 	numbered bool
+	// overlap says that a match may be made from the one before it; see tail.
+	overlap bool
 	// owners has the slot of the row that each waiting result stands for.
 	owners []int32
 	// load counts the rows that wait in the sheets.
@@ -42,22 +48,14 @@ type measures struct {
 }
 
 type setRows struct {
-	// offsets count from the match's start, and seen of them are not past the current row.
-	offsets []int32
+	// fromEnd has how far each row is before the match's last, latest first. Seen of them are not past the current row.
+	fromEnd []int32
 	seen    int
 }
 
-type measuredTally struct {
-	*tally
-	term int
-	// reach has, for each row of the inputs, the results that it goes into.
-	reach []span
-}
-
-type span struct{ from, to int }
-
 func (m *measures) prepare(c *compiler, n *plan.Node, op *plan.Recognize, store *state.Store) {
 	m.sheet, m.op, m.spareSets, m.ahead = newSheet(op.Terms, op, store), op, make([]setRows, len(op.Sets)), plan.Ahead(op.Terms)
+	m.overlap = op.Skip == lang.SkipToNextRow && op.Rows == lang.OneRow && m.ahead == 0
 	m.Batch = column.NewBatch(n.Types())
 	for i := range op.Terms {
 		t, read := &op.Terms[i], n.Columns[i].Type.Kind != lang.Null
@@ -66,7 +64,11 @@ func (m *measures) prepare(c *compiler, n *plan.Node, op *plan.Recognize, store 
 		}
 		switch {
 		case read && t.Kind == plan.AggregateTerm:
-			m.aggregates = append(m.aggregates, measuredTally{tally: newTally(c, t, op, store), term: i})
+			overlaps, departure := m.overlap && ignoresOrder(t), plan.NeverLeave
+			if overlaps {
+				departure = plan.LeaveAnyhow
+			}
+			m.aggregates = append(m.aggregates, measuredTally{tally: newTally(c, t, op, store, departure), term: i, overlaps: overlaps, faults: map[string]int{}})
 		case read:
 			m.used = append(m.used, i)
 		}
@@ -81,13 +83,18 @@ func (m *measures) sort(found *match) {
 	}
 	m.sets = m.spareSets
 	for _, s := range m.tracked {
-		members, offsets := m.op.Sets[s], m.sets[s].offsets[:0]
-		for offset, position := range found.path {
-			if members[m.op.Positions[position].Variable] {
-				offsets = append(offsets, int32(offset))
+		members, fromEnd := m.op.Sets[s], m.sets[s].fromEnd
+		kept := 0
+		if found.shared > 0 {
+			kept, _ = slices.BinarySearch(fromEnd, int32(found.shared))
+		}
+		fromEnd = fromEnd[:kept]
+		for back := found.shared; back < len(found.path); back++ {
+			if members[m.op.Positions[found.path[len(found.path)-1-back]].Variable] {
+				fromEnd = append(fromEnd, int32(back))
 			}
 		}
-		m.sets[s] = setRows{offsets, len(offsets)}
+		m.sets[s] = setRows{fromEnd, len(fromEnd)}
 	}
 }
 
@@ -96,25 +103,26 @@ func (m *measures) sorted(path []int32) []setRows {
 	m.sort(&match{path: path})
 	sets := slices.Clone(m.sets)
 	for i := range sets {
-		sets[i].offsets = slices.Clone(sets[i].offsets)
+		sets[i].fromEnd = slices.Clone(sets[i].fromEnd)
 	}
 	return sets
 }
 
 // locate returns how far from the match's start a term leads, if it leads anywhere.
-func (m *measures) locate(t *plan.Term) (int, bool) {
+func (m *measures) locate(found *match, t *plan.Term) (int, bool) {
 	set := &m.sets[t.Set]
 	count := set.seen
 	if t.Final {
-		count = len(set.offsets)
+		count = len(set.fromEnd)
 	}
-	switch {
-	case t.Skip >= count:
+	if t.Skip >= count {
 		return 0, false
-	case t.First:
-		return int(set.offsets[t.Skip]) + t.Shift, true
 	}
-	return int(set.offsets[count-1-t.Skip]) + t.Shift, true
+	nth := count - 1 - t.Skip
+	if t.First {
+		nth = t.Skip
+	}
+	return len(found.path) - 1 - int(set.fromEnd[len(set.fromEnd)-1-nth]) + t.Shift, true
 }
 
 // waits reports whether NEXT leads from a match to a row that has not come.
@@ -122,7 +130,7 @@ func (m *measures) waits(found *match) bool {
 	m.sort(found)
 	for i := range m.terms {
 		if t := &m.terms[i]; t.Shift > 0 && t.Kind != plan.LabelTerm {
-			if offset, ok := m.locate(t); ok && int(found.start)+offset >= len(found.rows) {
+			if offset, ok := m.locate(found, t); ok && int(found.start)+offset >= len(found.rows) {
 				return true
 			}
 		}
@@ -177,7 +185,7 @@ func (m *measures) addRow(found *match, own int32, matched bool) {
 			m.Columns[i].Append(lang.Value{Int: bit(matched)})
 		default:
 			slot, variable := state.None, noVariable
-			if offset, ok := m.locate(t); ok {
+			if offset, ok := m.locate(found, t); ok {
 				if slot = slotAt(found.rows, int(found.start)+offset); offset >= 0 && offset < len(found.path) {
 					variable = m.op.Positions[found.path[offset]].Variable
 				}
@@ -191,30 +199,6 @@ func (m *measures) addRow(found *match, own int32, matched bool) {
 	m.load, m.owners = m.load+1, append(m.owners, found.rows[own].slot)
 }
 
-// addAggregates adds the instructions that give the aggregates of a match, whose results start at first.
-func (m *measures) addAggregates(found *match, first int) {
-	for i := range m.aggregates {
-		a, next := &m.aggregates[i], first
-		running := m.op.Rows != lang.OneRow && !m.terms[a.term].Final
-		for offset, id := range found.path {
-			position := &m.op.Positions[id]
-			if a.members[position.Variable] {
-				a.take(0, found.rows, found.start+int32(offset), position.Variable, found.number)
-				a.reach = append(a.reach, span{next, m.Len()})
-				m.load++
-			}
-			if running && !position.Excluded {
-				a.do(aggregate.Emit, 0, 0)
-				next++
-			}
-		}
-		for ; next < m.Len(); next++ {
-			a.do(aggregate.Emit, 0, 0)
-		}
-		a.do(aggregate.Clear, 0, 0)
-	}
-}
-
 // flush finishes the waiting rows and sends them on, less those whose aggregates failed.
 func (m *measures) flush(out *operator.Output) {
 	if m.load == 0 {
@@ -222,25 +206,14 @@ func (m *measures) flush(out *operator.Output) {
 	}
 	m.fill()
 	var reasons []string
-	spoil := func(rows span, reason string) {
+	spoil := func(row int, reason string) {
 		if reasons == nil {
 			reasons = make([]string, m.Len())
 		}
-		// Results to the end of a match are spoilt together, so a spoilt one means that the rest are.
-		for row := rows.from; row < rows.to && reasons[row] != reason; row++ {
-			reasons[row] = reason
-		}
+		reasons[row] = reason
 	}
 	for i := range m.aggregates {
-		a := &m.aggregates[i]
-		failed := a.run(1, &m.Columns[a.term])
-		for _, failure := range a.failures {
-			spoil(a.reach[failure.Row], failure.Reason)
-		}
-		for _, failure := range failed {
-			spoil(span{failure.Row, failure.Row + 1}, failure.Reason)
-		}
-		a.reach = a.reach[:0]
+		m.aggregates[i].finish(&m.Columns[m.aggregates[i].term], spoil)
 	}
 	if reasons == nil && m.Len() > 0 {
 		out.Send(m.Batch)

@@ -83,7 +83,7 @@ func (m *memory) cellFor(c *compiler, t *plan.Term, op *plan.Recognize, store *s
 		return other.tally == nil && other.set == added.set && other.first == added.first && other.label == added.label && other.skip == added.skip
 	}); {
 	case t.Kind == plan.AggregateTerm:
-		added.tally, added.results.Type, added.states.Type = newTally(c, t, op, store), t.Type, lang.Varchar.Type()
+		added.tally, added.results.Type, added.states.Type = newTally(c, t, op, store, plan.NeverLeave), t.Type, lang.Varchar.Type()
 	case same >= 0:
 		return same
 	case t.First:
@@ -195,7 +195,7 @@ func (m *memory) accumulate(c *cell, rows []heldRow, current int32, moves []move
 	m.takers = m.takers[:0]
 	for i, move := range moves {
 		if variable := m.positions[move.position].Variable; t.members[variable] {
-			t.take(i, rows, current, variable, number)
+			t.change(aggregate.Add, i, rows, current, variable, number)
 			m.takers = append(m.takers, i)
 		}
 		t.do(aggregate.Emit, i, 0)

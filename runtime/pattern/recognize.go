@@ -53,6 +53,7 @@ type recognizer struct {
 	ids     []int32
 	moves   []move
 	targets targets
+	tail    tail
 }
 
 // partition is one key's state. Its rows are counted from the oldest that it holds.
@@ -282,7 +283,7 @@ func (r *recognizer) fail(p *partition, row int32, reason string) {
 func reject(out *operator.Output, store *state.Store, slot int32, at column.Step, reason string) {
 	row := store.Copy([]int32{slot})
 	row.Steps[0] = at
-	out.Fail(row, 0, reason)
+	out.Fail(operator.FirstInput, row, 0, reason)
 }
 
 // keyedRecognizer is MATCH_RECOGNIZE with PARTITION BY.

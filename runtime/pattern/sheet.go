@@ -76,7 +76,11 @@ func (s *sheet) fill() *column.Batch {
 
 // tally is an aggregate over the rows of a set, with a sheet for its arguments.
 type tally struct {
-	aggregate.Accumulator
+	bank *aggregate.Bank
+	// These live here so that a run allocates nothing.
+	in  [1]aggregate.Input
+	out [1]*column.Vector
+
 	members    []bool
 	inputs     sheet
 	arg, order *expr.Program
@@ -84,10 +88,10 @@ type tally struct {
 	failures   []expr.Failure
 }
 
-func newTally(c *compiler, t *plan.Term, op *plan.Recognize, store *state.Store) *tally {
-	accumulator, err := aggregate.New(t.Call, plan.NeverLeave)
+func newTally(c *compiler, t *plan.Term, op *plan.Recognize, store *state.Store, departure plan.Departure) *tally {
+	bank, err := aggregate.NewBank([]plan.Aggregation{t.Call}, departure)
 	c.note(err)
-	return &tally{Accumulator: accumulator, members: op.Sets[t.Set], inputs: newSheet(t.Inputs, op, store),
+	return &tally{bank: bank, members: op.Sets[t.Set], inputs: newSheet(t.Inputs, op, store),
 		arg: c.program(t.Call.Arg), order: c.program(t.Call.Order)}
 }
 
@@ -95,9 +99,9 @@ func (t *tally) do(action aggregate.Action, group, row int) {
 	t.program = append(t.program, aggregate.Instruction{Action: action, Group: int32(group), Row: int32(row)})
 }
 
-// take adds a row to a group.
-func (t *tally) take(group int, rows []heldRow, current, variable int32, number int64) {
-	t.do(aggregate.Add, group, t.inputs.Len())
+// change adds a row to a group, or removes it.
+func (t *tally) change(action aggregate.Action, group int, rows []heldRow, current, variable int32, number int64) {
+	t.do(action, group, t.inputs.Len())
 	t.inputs.putRow(rows, current, variable, number)
 }
 
@@ -111,7 +115,8 @@ func (t *tally) run(groups int, out *column.Vector) []aggregate.Failure {
 }
 
 func (t *tally) runOn(in aggregate.Input, out *column.Vector) []aggregate.Failure {
-	failures := t.Run(t.program, in, out)
+	t.in[0], t.out[0] = in, out
+	failures := t.bank.Run(t.program, t.in[:], t.out[:])
 	t.program = t.program[:0]
 	return failures
 }
