@@ -55,16 +55,3 @@ func (c *checkCommand) check(script weir.Script) error {
 }
 
 func note(message string) { fmt.Fprintln(os.Stderr, "weir: "+display.Message(message)) }
-
-// forEachScript reports the error of every script, and ends with the highest status.
-func forEachScript(paths []string, do func(weir.Script) error) error {
-	worst := weir.StatusDone
-	for _, path := range paths {
-		script, err := readScript(path)
-		if err == nil {
-			err = do(script)
-		}
-		worst = max(worst, report(err))
-	}
-	return exitStatus(worst)
-}

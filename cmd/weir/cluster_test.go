@@ -1,18 +1,13 @@
 package main
 
 import (
-	"context"
-	"crypto/rand"
 	"flag"
 	"fmt"
 	"maps"
 	mathrand "math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -35,140 +30,6 @@ var sharedQueries = map[string]string{
 	"falls":  killedQueries["falls"],
 	"busy":   "SELECT n, COUNT(*) AS cards FROM (SELECT card, COUNT(*) AS n FROM s [TUMBLE 1 SECOND] GROUP BY card) AS c GROUP BY n",
 	"large":  "SELECT id FROM s WHERE amount > 450",
-}
-
-func sharedKafka(t testing.TB) string {
-	if os.Getenv("WEIR_KAFKA") == "" {
-		t.Skip("WEIR_KAFKA is not set")
-	}
-	return os.Getenv("WEIR_KAFKA")
-}
-
-func freshName() string { return "t" + strings.ToLower(rand.Text()[:10]) }
-
-// deployment is a script whose instances read a topic that is being written.
-type deployment struct {
-	testing.TB
-	broker, name, script string
-	queries              map[string]string
-
-	writer  *kafkago.Writer
-	random  *mathrand.Rand
-	written int
-}
-
-func newDeployment(t testing.TB, broker, options string, queries map[string]string) *deployment {
-	d := &deployment{TB: t, broker: broker, name: freshName(), random: mathrand.New(mathrand.NewPCG(1, 2)), queries: queries}
-	d.writer = &kafkago.Writer{Addr: kafkago.TCP(broker), Topic: d.name, Balancer: &kafkago.RoundRobin{}, AllowAutoTopicCreation: true,
-		RequiredAcks: kafkago.RequireAll, BatchTimeout: time.Millisecond, BatchSize: 1000, Transport: &kafkago.Transport{MetadataTTL: time.Second}}
-	t.Cleanup(func() { _ = d.writer.Close() })
-	d.script = d.write(queries, ", durable = '"+d.name+"'"+options)
-	d.produce(300)
-	return d
-}
-
-// write makes a script. Its rows are old, so time stands still whenever they stop coming, and no partition goes idle between two of them.
-func (d *deployment) write(queries map[string]string, options string) string {
-	text := "CREATE STREAM s (id BIGINT, ts BIGINT, card BIGINT, amount DOUBLE) FROM 'kafka://${broker}/" + d.name + "' TIMESTAMP BY ts WITH (idle = '1 hour'" + options + ");\n"
-	for _, name := range slices.Sorted(maps.Keys(queries)) {
-		text += fmt.Sprintf("INSERT INTO 'kafka://${broker}/%s-${run}-%s' %s;\n", d.name, name, queries[name])
-	}
-	return scriptFile(d, text)
-}
-
-// produce writes more payments, 5 ms apart. One that is written twice after a broker's restart is in every run's input alike.
-func (d *deployment) produce(count int) {
-	messages := make([]kafkago.Message, count)
-	for i := range messages {
-		d.written++
-		messages[i].Value = fmt.Appendf(nil, `{"id":%d,"ts":%d,"card":%d,"amount":%d.25}`, d.written, 1767225600000+int64(d.written)*5, d.random.IntN(40), d.random.IntN(500))
-	}
-	Until(d, func() string {
-		// The test's context ends before its load is stopped.
-		if err := d.writer.WriteMessages(context.Background(), messages...); err != nil {
-			return err.Error()
-		}
-		return ""
-	})
-}
-
-// load keeps producing until its result is called.
-func (d *deployment) load() (stop func()) {
-	stopping := make(chan struct{})
-	var producing sync.WaitGroup
-	producing.Go(func() {
-		for {
-			select {
-			case <-stopping:
-				return
-			case <-time.After(100 * time.Millisecond):
-				d.produce(60)
-			}
-		}
-	})
-	stop = sync.OnceFunc(func() {
-		close(stopping)
-		producing.Wait()
-	})
-	d.Cleanup(stop)
-	return stop
-}
-
-func (d *deployment) parameters(broker, run string) []string {
-	return []string{"--param", "broker=" + broker, "--param", "run=" + run}
-}
-
-func (d *deployment) start(args ...string) *process { return d.startVia(d.broker, d.script, args...) }
-
-func (d *deployment) startVia(broker, script string, args ...string) *process {
-	return startProcess(d, slices.Concat([]string{"run", script}, d.parameters(broker, "shared"), args)...)
-}
-
-// results returns a topic's committed values in order of their text. A topic that does not exist yet has none.
-func results(t testing.TB, broker, topic string) []string {
-	read, _ := exec.CommandContext(t.Context(), "kcat", "-C", "-e", "-q", "-b", broker, "-t", topic, "-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=20").Output()
-	return slices.Sorted(strings.Lines(string(read)))
-}
-
-func (d *deployment) results(run, query string) []string {
-	return results(d, d.broker, d.name+"-"+run+"-"+query)
-}
-
-// progresses waits until the instances have committed a new result of a query.
-func (d *deployment) progresses(query string) {
-	d.Helper()
-	before := len(d.results("shared", query))
-	Until(d, func() string {
-		if len(d.results("shared", query)) <= before {
-			return "there is no new result of " + query
-		}
-		return ""
-	})
-}
-
-// agrees compares the instances' results, once the input has stopped, with those of one unbroken process.
-func (d *deployment) agrees() {
-	d.Helper()
-	// That process has no durable name, and so knows nothing of tasks.
-	unbroken := startProcess(d, slices.Concat([]string{"run", d.write(d.queries, "")}, d.parameters(d.broker, "unbroken"))...)
-	// The last count is that of the last second that the lateness lets close.
-	last := time.UnixMilli(1767225600000 + int64(d.written-2)*5 - 1001).UTC().Truncate(time.Second).Format(time.RFC3339)
-	Until(d, func() string {
-		if !strings.Contains(strings.Join(d.results("unbroken", "count"), ""), last) {
-			return "the unbroken process has not reached " + last
-		}
-		for query := range d.queries {
-			if want, got := d.results("unbroken", query), d.results("shared", query); !slices.Equal(got, want) || len(want) == 0 {
-				return fmt.Sprintf("%s has %d results, %d of them different, and from one process %d", query, len(got), len(slices.Compact(got)), len(want))
-			}
-		}
-		return ""
-	})
-	unbroken.stop()
-}
-
-func (d *deployment) cluster(status int, action string) string {
-	return weirPrints(d, status, slices.Concat([]string{"cluster", action, d.script}, d.parameters(d.broker, "shared"))...)
 }
 
 func TestInstancesJoinDieAndThaw(t *testing.T) {
@@ -339,14 +200,6 @@ func BenchmarkTakeover(b *testing.B) {
 	}
 }
 
-func createTopic(t testing.TB, broker, topic string, partitions int) {
-	client := &kafkago.Client{Addr: kafkago.TCP(broker), Timeout: Patience}
-	created, err := client.CreateTopics(t.Context(), &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{{Topic: topic, NumPartitions: partitions, ReplicationFactor: 1}}})
-	if err != nil || created.Errors[topic] != nil {
-		t.Fatal(err, created)
-	}
-}
-
 func TestInstancesAgreeOnInferredColumnsAndFindNewPartitions(t *testing.T) {
 	t.Parallel()
 	broker, topic := sharedKafka(t), freshName()
@@ -404,92 +257,4 @@ func TestQueriesOfOneTaskShareATopic(t *testing.T) {
 		return ""
 	})
 	instance.stop()
-}
-
-// sitesTopic returns a declaration with room for groups and options, and a way to publish ids, the odd ones at site 1.
-func sitesTopic(t *testing.T) (declare func(groups, options string) string, publish func(ids ...int)) {
-	name := freshName()
-	address := "kafka://" + sharedKafka(t) + "/" + name
-	declare = func(groups, options string) string {
-		if groups != "" {
-			groups = "PARTITION BY SELECTOR (" + groups + ")"
-		}
-		return fmt.Sprintf("CREATE STREAM s (id BIGINT) FROM '%s' %s WITH (durable = '%s'%s); SELECT id FROM s", address, groups, name, options)
-	}
-	return declare, func(ids ...int) {
-		for _, id := range ids {
-			// With a state folder, a transaction's marker follows the message.
-			weirPrints(t, 0, "run", "--state", t.TempDir(), "-e", fmt.Sprintf("INSERT INTO '%s' (id, site) VALUES (%d, %d)", address, id, id%2))
-			Eventually(t, "the marker is written", func() bool {
-				return strings.Contains(strings.Join(results(t, sharedKafka(t), name), ""), fmt.Sprintf(`{"id":%d,`, id))
-			})
-		}
-	}
-}
-
-// getsOnly runs a live script until it has printed some ids, and checks that it prints no others.
-func getsOnly(t *testing.T, script string, ids ...int) {
-	t.Helper()
-	var want []string
-	for _, id := range ids {
-		want = append(want, fmt.Sprintf(`{"id":%d}`+"\n", id))
-	}
-	p := startProcess(t, "run", "-e", script)
-	p.printsOnly(want...)
-	time.Sleep(time.Second)
-	p.stop()
-	p.printsOnly(want...)
-}
-
-func TestEditedGroupsNeitherSkipNorRepeat(t *testing.T) {
-	t.Parallel()
-	declare, publish := sitesTopic(t)
-	const groups, stop = "even = 'site = 0', odd = 'site = 1'", ", stop = 'latest'"
-	publish(1, 2)
-	weirPrints(t, 0, "run", "-e", declare(groups, stop))
-	publish(3, 4)
-	getsOnly(t, declare(groups, ""), 3, 4)
-	if shown := weirPrints(t, 0, "run", "-e", strings.Replace(declare(groups, ""), "SELECT id FROM s", "SHOW SUBSCRIPTIONS", 1)); !strings.Contains(shown, `"pending":0}`) {
-		t.Errorf("the groups have read all: %s", shown)
-	}
-	for _, script := range []string{declare("", ""), declare("a = 'site = 0', odd = 'site = 1'", ""), declare("even = 'site = 0'", ""), declare(groups, stop)} {
-		if said := weirPrints(t, 1, "run", "-e", script); !strings.Contains(said, "other selector groups") {
-			t.Errorf("%s\nsays %s", script, said)
-		}
-	}
-	publish(5, 6)
-	getsOnly(t, declare(groups+", third = 'site = 2'", ""), 5, 6)
-}
-
-func TestASelectorOnKafkaChangesOnlyWithNothingPending(t *testing.T) {
-	t.Parallel()
-	declare, publish := sitesTopic(t)
-	const even, odd, stop = ", selector = 'site = 0'", ", selector = 'site = 1'", ", stop = 'latest'"
-	publish(1, 2)
-	getsOnly(t, declare("", even), 2)
-	publish(3, 4)
-	for _, options := range []string{odd, odd + stop, ""} {
-		if said := weirPrints(t, 1, "run", "-e", declare("", options)); !strings.Contains(said, "pending under another selector") {
-			t.Errorf("with %s: %s", options, said)
-		}
-	}
-	getsOnly(t, declare("", even), 4)
-	weirPrints(t, 0, "run", "-e", declare("", odd+stop))
-	publish(5, 6)
-	getsOnly(t, declare("", odd), 5)
-	weirPrints(t, 0, "run", "-e", declare("", even+stop))
-}
-
-func TestStateInAFolderIsNotLeftBehind(t *testing.T) {
-	t.Parallel()
-	declare, publish := sitesTopic(t)
-	publish(1)
-	folder, shared := t.TempDir(), declare("", "")+"; CREATE QUERY total AS SELECT SUM(id) AS n FROM s;"
-	state := filepath.Join(folder, "state")
-	local := startProcess(t, "run", "--state", state, "-e", shared+"INSERT INTO '"+filepath.Join(folder, "ids.csv")+"' SELECT id FROM s")
-	local.prints(`"n":1`)
-	local.stop()
-	if said := weirPrints(t, 1, "run", "--state", state, "-e", shared); !strings.Contains(said, "has the state of total") {
-		t.Errorf("a script that no longer writes a file: %s", said)
-	}
 }

@@ -6,10 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/client"
 	"github.com/weir-cql/weir/cmd/weir/repl"
-	"github.com/weir-cql/weir/cmd/weir/server/wire"
 )
 
 type connectFlags struct {
@@ -49,35 +47,4 @@ func (f clientFlags) openClient(ctx context.Context, _ func(string), _ io.Writer
 	backend := client.Backend{Client: server, Parameters: f.parameter}
 	_, err = backend.Catalog(ctx)
 	return backend, server.Close, err
-}
-
-// submit is run on a server.
-func (r *runner) submit(ctx context.Context, server *client.Client, options weir.Options, scripts []weir.Script) error {
-	request, err := weir.Bundle(options.Parameters, scripts...)
-	if err != nil {
-		return err
-	}
-	printer, err := weir.NewPrinter(r.format, r.results)
-	if err != nil {
-		return err
-	}
-	request.Keep, printer.BadRow = r.keep, r.badRows.Add
-	badRows, err := server.Run(ctx, request, weir.Output{Printer: printer, Report: r.printReport, Notify: r.say})
-	r.badRows.CountUpTo(badRows)
-	if ctx.Err() != nil {
-		r.say("stopped; any named queries that the server has taken go on there")
-		return nil
-	}
-	return wordedHere(err, options, scripts)
-}
-
-// wordedHere gives a fault that this machine finds too as a local run would. A server's hint for a missing
-// parameter is for any client, and cannot know that this one sends the values of its own environment.
-func wordedHere(err error, options weir.Options, scripts []weir.Script) error {
-	if problem, ok := errors.AsType[*wire.Problem](err); ok && problem.Placed() {
-		if _, local := weir.NewSession(options).Parse(scripts...); local != nil && wire.ProblemOf(local).Message == problem.Message {
-			return local
-		}
-	}
-	return err
 }

@@ -1,3 +1,5 @@
+//go:build unix
+
 package main
 
 import (
@@ -25,7 +27,7 @@ const markup = `<b id=injected><img src=/picture onerror=alert(1)><script>alert(
 type consoleSite struct {
 	*browser
 	address, state string
-	server         *process
+	server         *served
 	hook           *httptest.Server
 	mended         atomic.Bool
 	delivered      Transcript
@@ -43,17 +45,15 @@ func openConsole(t *testing.T) *consoleSite {
 	t.Cleanup(c.hook.Close)
 	t.Setenv("WEIR_TOKEN", consoleToken)
 	c.serve()
-	c.do(chromedp.Navigate(c.origin()))
+	c.do(chromedp.Navigate(c.server.url))
 	c.signIn()
 	return c
 }
 
-func (c *consoleSite) origin() string { return "http://" + c.address }
-
 // serve takes any free port, and after that the same one.
 func (c *consoleSite) serve() {
-	c.server = startProcess(c.TB, "serve", "--listen", c.address, "--state", c.state, "--allow-host", c.hook.Listener.Addr().String())
-	c.address = strings.TrimPrefix(c.server.listensAt(), "http://")
+	c.server = startServer(c.TB, consoleToken, "--listen", c.address, "--state", c.state, "--allow-host", c.hook.Listener.Addr().String())
+	c.address = strings.TrimPrefix(c.server.url, "http://")
 }
 
 func (c *consoleSite) signIn() {
@@ -77,23 +77,6 @@ func (c *consoleSite) run(script string) {
 	c.shows("#verdict", "Applied")
 }
 
-func (c *consoleSite) post(path, body string) {
-	c.Helper()
-	request, err := http.NewRequestWithContext(c.Context(), http.MethodPost, c.origin()+path, strings.NewReader(body))
-	if err != nil {
-		c.Fatal(err)
-	}
-	request.Header.Set("Authorization", "Bearer "+consoleToken)
-	answer, err := http.DefaultClient.Do(request)
-	if err != nil {
-		c.Fatal(err)
-	}
-	defer func() { _ = answer.Body.Close() }()
-	if text, err := io.ReadAll(answer.Body); err != nil || answer.StatusCode != http.StatusOK {
-		c.Fatalf("%s: %s %s (%v)", path, answer.Status, text, err)
-	}
-}
-
 // showsAsText waits for the markup in an element, and checks that it has made none.
 func (c *consoleSite) showsAsText(selector string) {
 	c.Helper()
@@ -112,7 +95,7 @@ func TestConsole(t *testing.T) {
 	c.runsItsExamples()
 	// Chromium logs each refusal as an error. These are the sign-in page, and the scripts that were wrong on purpose.
 	refused := ": Failed to load resource: the server responded with a status of "
-	c.keptTo(c.origin(), c.origin()+"/"+refused+"401", "/readyz"+refused+"401", "/v1/check"+refused+"400")
+	c.keptTo(c.server.url, c.server.url+"/"+refused+"401", "/readyz"+refused+"401", "/v1/check"+refused+"400")
 	c.outlivesTheServer()
 }
 
@@ -170,10 +153,10 @@ func (c *consoleSite) updatesARelationInPlace() {
 		CREATE QUERY balances AS SELECT * FROM accounts;`)
 	rows := `[...document.querySelectorAll(".live tbody tr")].map(row => [...row.cells].map(cell => cell.textContent)).join(" ")`
 	c.holds(rows + ` === "a,9007199254740993,1234567890123456.10 b,2,NULL"`)
-	c.post("/v1/statements", "UPDATE accounts SET balance = 0.50 WHERE name = 'a';")
+	c.server.submit("UPDATE accounts SET balance = 0.50 WHERE name = 'a';")
 	c.holds(rows + ` === "a,9007199254740993,0.50 b,2,NULL"`)
 	c.shows(".reading b", "9,007,199,254,740,993")
-	c.post("/v1/statements", "DELETE FROM accounts WHERE name = 'a';")
+	c.server.submit("DELETE FROM accounts WHERE name = 'a';")
 	c.holds(rows + ` === "b,2,NULL"`)
 }
 
@@ -212,7 +195,7 @@ func (c *consoleSite) showsMarkupAsText() {
 		CREATE QUERY %s AS SELECT note, n AS %s FROM notes WHERE note <> 'not %s';`, markup, lang.QuoteName(name), lang.QuoteName(markup), markup))
 	c.shows(".live .pill", "live")
 	publish := func(n string) {
-		c.post("/v1/topics/notes/messages?properties=note", fmt.Sprintf(`{"note":%q,"n":%s}`, markup, n))
+		c.server.call(http.MethodPost, "/v1/topics/notes/messages?properties=note", fmt.Sprintf(`{"note":%q,"n":%s}`, markup, n))
 	}
 	publish("1")
 	for _, place := range []string{".sheet pre", ".live h2", ".live th", ".live td", ".chart figcaption", ".reading span"} {

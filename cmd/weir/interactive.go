@@ -28,9 +28,9 @@ func (c *replCommand) Run() error {
 	if c.Connect != "" && c.State != "" {
 		return usageError{errors.New("--state does not go with --connect; the server keeps the state")}
 	} else if display.IsTerminal(os.Stdin) && c.connectFlags != (connectFlags{}) {
-		return repl.Run(c.openClient, nil, c.format())
+		return repl.Run(c.openClient, c.format())
 	} else if display.IsTerminal(os.Stdin) {
-		return repl.Run(c.openEngine, nil, c.format())
+		return repl.Run(c.openEngine, c.format())
 	}
 	scripts, err := readScripts([]string{"-"})
 	if err != nil {

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -19,7 +17,6 @@ import (
 
 	"github.com/weir-cql/weir"
 	"github.com/weir-cql/weir/cmd/weir/display"
-	"github.com/weir-cql/weir/lang"
 )
 
 type commands struct {
@@ -61,14 +58,6 @@ func usageHint(args []string) string {
 	return "hint: weir --help lists the commands, and weir COMMAND --help their flags"
 }
 
-func isData(path string) bool {
-	return slices.Contains([]string{".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz", ".zst"}, strings.ToLower(filepath.Ext(path)))
-}
-
-func queryHint(path string) string {
-	return `hint: to query it, write weir run -e "SELECT * FROM ` + lang.QuoteString(path) + `"`
-}
-
 // usageError is a fault in the command line.
 type usageError struct{ error }
 
@@ -94,30 +83,6 @@ func untilSignal() (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
-}
-
-type parameterFlags struct {
-	Param []string `placeholder:"NAME=VALUE" sep:"none" help:"Give a parameter its value. The environment gives the others."`
-}
-
-func (f parameterFlags) Validate() error {
-	for _, parameter := range f.Param {
-		if name, _, found := strings.Cut(parameter, "="); !found || name == "" {
-			return errors.New("--param takes name=value")
-		}
-	}
-	return nil
-}
-
-// parameter prefers the last flag that names it.
-func (f parameterFlags) parameter(name string) (value string, found bool) {
-	value, found = os.LookupEnv(name)
-	for _, parameter := range f.Param {
-		if given, ok := strings.CutPrefix(parameter, name+"="); ok {
-			value, found = given, true
-		}
-	}
-	return value, found
 }
 
 type versionCommand struct{}

@@ -1,15 +1,10 @@
 package main
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -85,13 +80,6 @@ func (p *process) says(text string) {
 	Eventually(p, "weir has said "+strconv.Quote(text), func() bool { return p.messages.Count(text) > 0 })
 }
 
-// listensAt waits until a server has started, and returns its URL.
-func (p *process) listensAt() string {
-	p.Helper()
-	p.says("listening")
-	return regexp.MustCompile(`https?://127\.0\.0\.1:\d+`).FindString(p.messages.String())
-}
-
 // prints waits until the results have some text.
 func (p *process) prints(text string) {
 	p.Helper()
@@ -129,59 +117,4 @@ func weirPrints(t testing.TB, status int, args ...string) string {
 		t.Fatalf("weir %q: %v, but the status should be %d\n%s", args, err, status, printed)
 	}
 	return string(printed)
-}
-
-// kafkaLink is one instance's network path to a broker. While it is cut, nothing passes and no connection closes.
-type kafkaLink struct {
-	address string
-	cut     atomic.Bool
-}
-
-// newKafkaLink gives its own address wherever the broker gives its.
-func newKafkaLink(t testing.TB, broker string) *kafkaLink {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	link := &kafkaLink{address: listener.Addr().String()}
-	t.Cleanup(func() {
-		link.cut.Store(false)
-		_ = listener.Close()
-	})
-	onWire := func(address string) []byte {
-		host, port, _ := net.SplitHostPort(address)
-		number, _ := strconv.Atoi(port)
-		return binary.BigEndian.AppendUint32([]byte(host), uint32(number))
-	}
-	carry := func(from, to net.Conn) {
-		defer func() { _, _ = from.Close(), to.Close() }()
-		for size := make([]byte, 4); ; {
-			if _, err := io.ReadFull(from, size); err != nil {
-				return
-			}
-			frame := make([]byte, binary.BigEndian.Uint32(size))
-			_, err := io.ReadFull(from, frame)
-			for link.cut.Load() {
-				time.Sleep(20 * time.Millisecond)
-			}
-			if err == nil {
-				_, err = to.Write(slices.Concat(size, bytes.ReplaceAll(frame, onWire(broker), onWire(link.address))))
-			}
-			if err != nil {
-				return
-			}
-		}
-	}
-	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			far, err := net.Dial("tcp", broker)
-			if err != nil {
-				_ = near.Close()
-				continue
-			}
-			go carry(near, far)
-			go carry(far, near)
-		}
-	}()
-	return link
 }

@@ -34,8 +34,9 @@ type served struct {
 func startServer(t testing.TB, token string, args ...string) *served {
 	t.Helper()
 	s := &served{process: startProcess(t, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...), token: token}
-	s.url = s.listensAt()
+	s.says("listening")
 	said := s.messages.String()
+	s.url = regexp.MustCompile(`https?://127\.0\.0\.1:\d+`).FindString(said)
 	if shown := regexp.MustCompile(`WEIR_TOKEN=(\w+)`).FindStringSubmatch(said); (shown == nil) == (token == "") {
 		t.Fatalf("the token is shown at the wrong start:\n%s", said)
 	} else if shown != nil {

@@ -29,7 +29,11 @@ func statusScreen() *display.Screen {
 func showLooking(ctx context.Context, screen *display.Screen, session *weir.Session) {
 	defer screen.SetFooter()
 	for began := time.Now(); remote.Sleep(ctx, 3*display.Frame) == nil; {
-		screen.SetFooter(display.Line{Text: display.Looking(session, began), Colour: display.Cyan})
+		text := "Looking at the source… " + display.Span(time.Since(began))
+		if address, part := session.Inferring(); address != "" {
+			text = display.Inferring(address, part)
+		}
+		screen.SetFooter(display.Line{Text: text, Colour: display.Cyan})
 	}
 }
 

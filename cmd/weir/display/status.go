@@ -50,11 +50,7 @@ func Span(d time.Duration) string {
 	return fmt.Sprintf("%.0fd", d.Hours()/24)
 }
 
-// Looking says what a statement that takes long to compile is doing.
-func Looking(session *weir.Session, began time.Time) string {
-	address, part := session.Inferring()
-	if address == "" {
-		return "Looking at the source… " + Span(time.Since(began))
-	}
+// Inferring says how far the search for an address's columns has come.
+func Inferring(address string, part float64) string {
 	return fmt.Sprintf("Inferring the columns of %s… %d%%", Harmless(address), int(part*100))
 }

@@ -218,7 +218,7 @@ func (r *REPL) columnsAt(quoted string) []weir.Column {
 func (r *REPL) lookUp(statement string, check bool) *weir.Answer {
 	ctx, stop := context.WithTimeout(r.ctx, lookupWait)
 	defer stop()
-	request := r.request(typed(statement))
+	request := requestOf(typed(statement))
 	request.Check = check
 	if answer, err := r.backend.Do(ctx, request); err == nil && len(answer.Reports)+len(answer.Queries) > 0 {
 		return answer

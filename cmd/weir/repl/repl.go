@@ -18,15 +18,13 @@ import (
 
 // REPL is one session at a terminal. All of it runs on one goroutine, apart from its tasks.
 type REPL struct {
-	ctx     context.Context
-	quit    context.CancelFunc
-	backend Backend
-	// parameters go with every request.
-	parameters Parameters
-	terminal   *terminal
-	keyboard   *keyboard
-	editor     *editor
-	history    history
+	ctx      context.Context
+	quit     context.CancelFunc
+	backend  Backend
+	terminal *terminal
+	keyboard *keyboard
+	editor   *editor
+	history  history
 
 	format string
 	timing bool
@@ -41,16 +39,12 @@ type REPL struct {
 	warned bool
 }
 
-// Parameters gives the value of ${name}.
-type Parameters func(name string) (value string, ok bool)
-
 // Connect returns a session's backend, and what ends its use. Notices go to notify, and what is written to '-' to stdout.
 type Connect func(ctx context.Context, notify func(string), stdout io.Writer) (backend Backend, leave func() error, err error)
 
-// Run reads statements from the terminal on standard input, until the user leaves. The parameters, which
-// may be nil, are sent along with the statements that name them.
-func Run(connect Connect, parameters Parameters, format string) (err error) {
-	r := &REPL{terminal: newTerminal(), parameters: parameters, format: format, history: history{path: historyPath()},
+// Run reads statements from the terminal on standard input, until the user leaves.
+func Run(connect Connect, format string) (err error) {
+	r := &REPL{terminal: newTerminal(), format: format, history: history{path: historyPath()},
 		known: map[string][]weir.Column{}, logins: logins{}}
 	r.ctx, r.quit = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer r.quit()

@@ -79,22 +79,12 @@ func (r *REPL) sendBack(t *task) {
 	}
 }
 
-func (r *REPL) request(script weir.Script) weir.Request {
-	request := weir.Request{Scripts: []weir.Script{script}, Parameters: map[string]string{}}
-	for _, name := range weir.ParameterNames(script.Text) {
-		if r.parameters == nil {
-			break
-		} else if value, given := r.parameters(name); given {
-			request.Parameters[name] = value
-		}
-	}
-	return request
-}
+func requestOf(script weir.Script) weir.Request { return weir.Request{Scripts: []weir.Script{script}} }
 
 // apply carries out a piece of a script, and returns the tasks that it has started. If that fails, it does so for the statements before the fault.
 func (r *REPL) apply(whole weir.Script, p piece, advances bool) (started []*task, err error) {
 	script := p.script(whole, 0, len(p))
-	request := r.request(script)
+	request := requestOf(script)
 	request.Attach, request.Trace, request.Virtual = &weir.Following{Wait: true}, r.format == codec.Trace, advances
 	var answer *weir.Answer
 	err = r.patiently(func(ctx context.Context) (err error) {
@@ -166,7 +156,7 @@ func (r *REPL) patiently(do func(context.Context) error) (err error) {
 func (r *REPL) waiting(began time.Time) string {
 	if local, ok := r.backend.(Local); ok {
 		if address, part := local.Inferring(); address != "" {
-			return fmt.Sprintf("Inferring the columns of %s… %d%%", display.Harmless(address), int(part*100))
+			return display.Inferring(address, part)
 		}
 	}
 	return "Waiting… " + display.Span(time.Since(began))

@@ -111,7 +111,7 @@ func (t *task) stop() {
 // halt stops a task's query, and waits until what it has sent to an address is safe.
 func (r *REPL) halt(t *task) {
 	if t.stopped.Store(true); t.sends() && t.running() {
-		if _, err := r.backend.Do(r.ctx, r.request(typed("DROP QUERY IF EXISTS "+lang.QuoteName(t.query.Name)))); r.ctx.Err() == nil {
+		if _, err := r.backend.Do(r.ctx, requestOf(typed("DROP QUERY IF EXISTS "+lang.QuoteName(t.query.Name)))); r.ctx.Err() == nil {
 			r.report(err)
 		}
 	}
