@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -153,12 +154,12 @@ func (r *logReader) Next(ctx context.Context) (records []contract.LogRecord, rea
 	if r.reached = max(r.reached, e.next); err != nil || e.chunk == nil {
 		return nil, r.reached, err
 	}
-	// The chunk is not released, since the records keep its memory.
+	defer e.chunk.release()
 	for _, m := range e.chunk.unpack() {
 		if m.Fault != nil {
 			return nil, 0, r.consumer.client.named(m.Fault)
 		}
-		records = append(records, contract.LogRecord{Offset: m.Offset, Value: m.Value})
+		records = append(records, contract.LogRecord{Offset: m.Offset, Value: slices.Clone(m.Value)})
 	}
 	return records, r.reached, nil
 }

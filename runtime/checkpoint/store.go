@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 	"github.com/gofrs/flock"
@@ -174,20 +175,25 @@ func (s *Store) ownFiles() (names []string) {
 	return slices.DeleteFunc(names, func(name string) bool { return !ownFile.MatchString(name) })
 }
 
+// buffers hold checkpoints while they are written. The rows that wait to be in order can make those many megabytes.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Write makes a checkpoint the last one, in one atomic step. The files that it names have been synced.
 func (s *Store) Write(c *Checkpoint) error {
 	c.Serial = max(c.Serial, 1)
-	body, err := cbor.Marshal(c)
-	if err != nil {
+	stored := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(stored)
+	stored.Reset()
+	stored.Write(binary.LittleEndian.AppendUint32([]byte(magic), Version))
+	if err := cbor.MarshalToBuffer(c, stored); err != nil {
 		return err
 	}
-	stored := append(binary.LittleEndian.AppendUint32([]byte(magic), Version), body...)
-	stored = binary.LittleEndian.AppendUint32(stored, crc32.ChecksumIEEE(stored))
+	stored.Write(binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(stored.Bytes())))
 	next, err := s.create(mainFile + ".new")
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(next.Append(stored), next.Sync(), next.Close()); err != nil {
+	if err = errors.Join(next.Append(stored.Bytes()), next.Sync(), next.Close()); err != nil {
 		return err
 	}
 	// The first sync makes the other files' names safe before any checkpoint refers to them.

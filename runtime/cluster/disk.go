@@ -56,49 +56,45 @@ func (d *memoryDisk) sizes() map[string]int64 {
 	defer d.mutex.Unlock()
 	sizes := map[string]int64{}
 	for name, f := range d.files {
-		sizes[name] = int64(len(f.data))
+		sizes[name] = f.size()
 	}
 	return sizes
 }
 
-// contents lends what each file has now, which is never nil.
-func (d *memoryDisk) contents() map[string][]byte {
+// content returns a file as it is now, which later writes leave alone. It is empty if there is no such file.
+func (d *memoryDisk) content(name string) content {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	contents := map[string][]byte{}
-	for name, f := range d.files {
-		if contents[name] = slices.Clip(f.data); f.data == nil {
-			contents[name] = []byte{}
-		}
+	if f := d.files[name]; f != nil {
+		return content{slices.Clip(f.full), slices.Clip(f.last), f.lastAt}
 	}
-	return contents
+	return content{}
 }
 
-// extend adds to a file, and lends all that it then has.
-func (d *memoryDisk) extend(name string, more []byte) []byte {
+// put makes a file afresh.
+func (d *memoryDisk) put(name string, c content) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	f := d.files[name]
-	f.data = append(f.data, more...)
-	return slices.Clip(f.data)
+	d.files[name] = &memoryFile{d, c}
 }
 
-// bytes lends a part of a file that has been written, and so will not change.
-func (d *memoryDisk) bytes(name string, from, to int64) []byte {
+// extend adds data that nobody changes any more to a file, and returns its size.
+func (d *memoryDisk) extend(name string, data []byte) int64 {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	return d.files[name].data[from:to]
+	d.files[name].adopt(data)
+	return d.files[name].size()
 }
 
-// apply takes in a record. A piece that does not follow the one before is from before the log was trimmed, and the file comes again.
-func (d *memoryDisk) apply(piece filePiece) {
+// apply takes in a record, and keeps its data. A piece that does not follow the one before is from before the log was trimmed, and the file comes again.
+func (d *memoryDisk) apply(piece filePiece, data []byte) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	if piece.Offset == 0 {
 		d.files[piece.Name] = &memoryFile{disk: d}
 	}
-	if f := d.files[piece.Name]; f != nil && int64(len(f.data)) == piece.Offset {
-		f.data = append(f.data, piece.Data...)
+	if f := d.files[piece.Name]; f != nil && f.size() == piece.Offset {
+		f.adopt(data)
 	}
 	if piece.Keep != nil {
 		maps.DeleteFunc(d.files, func(name string, _ *memoryFile) bool { return !slices.Contains(piece.Keep, name) })
@@ -107,13 +103,13 @@ func (d *memoryDisk) apply(piece filePiece) {
 
 type memoryFile struct {
 	disk *memoryDisk
-	data []byte
+	content
 }
 
 func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
 	f.disk.mutex.Lock()
 	defer f.disk.mutex.Unlock()
-	n := copy(p, f.data[min(offset, int64(len(f.data))):])
+	n := len(f.appendTo(p[:0], offset, offset+int64(len(p))))
 	if n < len(p) {
 		return n, io.EOF
 	}
@@ -124,7 +120,8 @@ func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
 func (f *memoryFile) WriteAt(p []byte, offset int64) (int, error) {
 	f.disk.mutex.Lock()
 	defer f.disk.mutex.Unlock()
-	f.data = append(f.data[:offset], p...)
+	f.truncate(offset)
+	f.adopt(slices.Clone(p))
 	return len(p), nil
 }
 
@@ -136,7 +133,7 @@ func (f *memoryFile) Truncate(size int64) error {
 func (f *memoryFile) Stat() (fs.FileInfo, error) {
 	f.disk.mutex.Lock()
 	defer f.disk.mutex.Unlock()
-	return sized{size: int64(len(f.data))}, nil
+	return sized{size: f.size()}, nil
 }
 
 func (*memoryFile) Sync() error  { return nil }

@@ -20,11 +20,10 @@ const (
 	leastGrowth = 1 << 20
 )
 
-// filePiece is a record of a task's log. Applied in order, the records give the files of its last checkpoint.
+// filePiece starts a record of a task's log, and the rest of that is bytes of a file. Applied in order, the records give the files of its last checkpoint.
 type filePiece struct {
 	Name   string `cbor:"name"`
 	Offset int64  `cbor:"offset"`
-	Data   []byte `cbor:"data"`
 	// Fresh is set on the first record of a checkpoint that needs no earlier one.
 	Fresh bool `cbor:"fresh,omitempty"`
 	// Keep is set on a checkpoint's last record, and lists all its files.
@@ -48,10 +47,11 @@ func newMirror(hub contract.Hub, id taskID) *mirror {
 func (m *mirror) read(ctx context.Context, end int64) error {
 	return readLog(ctx, m.hub, stateLog(m.id.Stage), m.id.Index, &m.reached, end, func(record contract.LogRecord) error {
 		var piece filePiece
-		if err := cbor.Unmarshal(record.Value, &piece); err != nil {
+		data, err := cbor.UnmarshalFirst(record.Value, &piece)
+		if err != nil {
 			return fmt.Errorf("the checkpoint of task %s is damaged at offset %d: %w", m.id, record.Offset, err)
 		}
-		if m.apply(piece); piece.Fresh {
+		if m.apply(piece, data); piece.Fresh {
 			m.grown = 0
 		}
 		m.grown += int64(len(record.Value))
@@ -96,8 +96,8 @@ type shelf struct {
 }
 
 // replace starts a file afresh.
-func (s *shelf) replace(name string, data []byte) {
-	s.apply(filePiece{Name: name, Data: data})
+func (s *shelf) replace(name string, c content) {
+	s.put(name, c)
 	delete(s.published, name)
 }
 
@@ -169,13 +169,15 @@ func (s *shelf) Publish(files []checkpoint.File) (err error) {
 
 // send adds to the transaction what the log lacks of a file.
 func (s *shelf) send(f checkpoint.File, keep []string) error {
+	file := s.content(f.Name)
 	for offset, known := s.published[f.Name]; offset < f.Size || !known; known = true {
-		piece := filePiece{Name: f.Name, Offset: offset, Fresh: s.grown == 0, Data: s.bytes(f.Name, offset, min(offset+pieceSize, f.Size))}
-		if offset += int64(len(piece.Data)); offset == f.Size {
+		piece := filePiece{Name: f.Name, Offset: offset, Fresh: s.grown == 0}
+		if offset = min(offset+pieceSize, f.Size); offset == f.Size {
 			piece.Keep = keep
 		}
 		record, err := cbor.Marshal(piece)
 		if err == nil {
+			record = file.appendTo(slices.Grow(record, int(offset-piece.Offset)), piece.Offset, offset)
 			err = s.writer.Append(s.committing, s.id.Index, record)
 		}
 		if err == nil && offset%flushSize < pieceSize && offset > pieceSize {

@@ -30,8 +30,8 @@ type share struct {
 	// waiting has the changes that were delivered since the last cut.
 	waiting []byte
 	// netted is the file's size when it last had only the present rows, and shown is the changes that the sink has had.
-	netted int
-	shown  []byte
+	netted int64
+	shown  content
 }
 
 func shareFile(query, fingerprint string) string {
@@ -40,10 +40,13 @@ func shareFile(query, fingerprint string) string {
 
 // findShares gives each relation the rows that go with its state, and lets go of those whose state is gone.
 func (t *task) findShares(shelf *shelf, outputs []*plan.Output, match checkpoint.Match) error {
-	saved := shelf.contents()
+	saved := map[string]content{}
+	for _, name := range shelf.Names() {
+		saved[name] = shelf.content(name)
+	}
 	for _, part := range match.Aside {
 		for _, q := range part.Queries {
-			if file := shareFile(q.Name, q.Fingerprint); saved[file] != nil {
+			if file := shareFile(q.Name, q.Fingerprint); slices.Contains(shelf.Names(), file) {
 				shelf.shares = append(shelf.shares, file)
 			}
 		}
@@ -62,7 +65,7 @@ func (t *task) findShares(shelf *shelf, outputs []*plan.Output, match checkpoint
 		if v := match.Verdicts[i]; v.Fate == checkpoint.Kept {
 			former = shareFile(v.Saved.Name, v.Saved.Fingerprint)
 		}
-		if former != s.file || saved[former] == nil {
+		if _, exists := saved[former]; former != s.file || !exists {
 			shelf.replace(s.file, saved[former])
 		}
 		s.shape, t.shares[output.Name], shelf.shares = s.sink.indexOf(engine.ShapeOf(output)), s, append(shelf.shares, s.file)
@@ -72,31 +75,29 @@ func (t *task) findShares(shelf *shelf, outputs []*plan.Output, match checkpoint
 
 // keep adds changes to the file, which is written afresh once it has twice the size that it then had.
 func (s *share) keep(changes []byte) error {
-	all := s.shelf.extend(s.file, changes)
-	if len(all) <= 2*s.netted+leastGrowth {
+	if s.shelf.extend(s.file, changes) <= 2*s.netted+leastGrowth {
 		return nil
 	}
-	rows, err := s.net(all)
+	rows, err := s.net(s.shelf.content(s.file))
 	if err == nil {
-		all = new(column.Coder).Append(nil, rows)
-		s.netted = len(all)
-		s.shelf.replace(s.file, all)
+		s.shelf.replace(s.file, content{})
+		s.netted = s.shelf.extend(s.file, new(column.Coder).Append(nil, rows))
 	}
 	return err
 }
 
 // noteShown says that the sink has had all that the file has.
 func (s *share) noteShown(context.Context) error {
-	s.shown = s.shelf.extend(s.file, nil)
+	s.shown = s.shelf.content(s.file)
 	return nil
 }
 
 // net returns the rows that some changes leave, in order of arrival.
-func (s *share) net(changes []byte) (_ *column.Batch, err error) {
+func (s *share) net(file content) (_ *column.Batch, err error) {
 	var coder column.Coder
 	var block column.Batch
 	rows := state.NewBag(s.types, nil, false)
-	for len(changes) > 0 {
+	for changes := file.appendTo(make([]byte, 0, file.size()), 0, endless); len(changes) > 0; {
 		if changes, err = coder.Decode(changes, &block); err != nil {
 			return nil, err
 		}
