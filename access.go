@@ -29,42 +29,6 @@ type Access struct {
 	Parameters []string
 }
 
-// endpoint is an address with its options, as a statement has them.
-type endpoint struct {
-	address *lang.Literal
-	options []lang.Option
-}
-
-// endpointsOf finds every address of a statement, at any depth.
-func endpointsOf(statement lang.Node) (endpoints []endpoint) {
-	switch ast := statement.(type) {
-	case *lang.Advance:
-		// The statement after an AT comes on its own.
-		statement = cmp.Or[lang.Node](ast.To, lang.Span{})
-	case *lang.CreateSource:
-		for _, address := range ast.Addresses {
-			endpoints = append(endpoints, endpoint{address, ast.Options})
-		}
-		if len(ast.Addresses) == 0 {
-			endpoints = append(endpoints, endpoint{&lang.Literal{}, ast.Options})
-		}
-	case *lang.Insert:
-		endpoints = append(endpoints, endpoint{ast.Address, ast.Options})
-	case *lang.Explain:
-		if ast.Insert != nil {
-			return endpointsOf(ast.Insert)
-		}
-	case *lang.Describe:
-		endpoints = append(endpoints, endpoint{ast.Address, ast.Options})
-	case *lang.Show:
-		endpoints = append(endpoints, endpoint{ast.From, ast.Options})
-	}
-	for _, source := range undeclaredSources(statement) {
-		endpoints = append(endpoints, endpoint{source.Address, source.Options})
-	}
-	return slices.DeleteFunc(endpoints, func(e endpoint) bool { return e.address == nil })
-}
-
 func deny(at lang.Node, err error) error {
 	if err == nil {
 		return nil
@@ -222,59 +186,4 @@ func realPath(path string) (string, error) {
 	}
 	folder, err := realPath(filepath.Dir(path))
 	return filepath.Join(folder, filepath.Base(path)), err
-}
-
-// parse reads a request's scripts, and holds a restricted one to the engine's Access.
-func (e *Engine) parse(request Request) ([]Statement, error) {
-	if !request.Restricted {
-		return e.parseWith(request, e.ownParameter)
-	}
-	// The engine's own values are filled in only once it is known that they stand where nothing gives them back.
-	own := map[string]bool{}
-	statements, err := e.parseWith(request, func(name string) (string, bool) {
-		own[name] = slices.Contains(e.config.Access.Parameters, name)
-		return "1", own[name]
-	})
-	if d, placed := errors.AsType[*lang.Diagnostic](err); placed {
-		for name, allowed := range own {
-			if !allowed && d.Span.Source() == "${"+name+"}" {
-				d.Hint = "a remote statement cannot read the server's environment; give the value with the request, as weir run --connect --param does, " +
-					"or have the operator pass --allow-param " + name
-			}
-		}
-	}
-	for i := 0; i < len(statements) && err == nil && len(own) > 0; i++ {
-		err = admitParameters(statements[i].Statement, own)
-	}
-	if err == nil && len(own) > 0 {
-		statements, err = e.parseWith(request, e.ownParameter)
-	}
-	for _, statement := range statements {
-		for _, at := range endpointsOf(statement.Statement) {
-			err = cmp.Or(err, e.admitEndpoint(at, statement.Folder))
-		}
-	}
-	return statements, err
-}
-
-func (e *Engine) parseWith(request Request, own func(string) (string, bool)) ([]Statement, error) {
-	parser := scriptParser{parameters: func(name string) (string, bool) {
-		if value, given := request.Parameters[name]; given {
-			return value, true
-		}
-		return own(name)
-	}}
-	if parser.supplied = request.Included; request.Restricted {
-		request.Scripts, parser.supplied = e.placeRestricted(request.Scripts), e.placeRestricted(request.Included)
-		parser.admit = func(include *lang.Include, folder string) error {
-			if len(usedParameters(include.Source(), request.Parameters)) < len(parametersIn(include.Source())) {
-				return deny(include.Path, errOwnParameter)
-			}
-			return deny(include.Path, e.admitPath(include.Path.Text, folder))
-		}
-	}
-	if err := parser.parseAll(request.Scripts); err != nil {
-		return nil, err
-	}
-	return parser.statements, nil
 }

@@ -59,3 +59,10 @@ func (c *clock) afterInserts() int64 {
 	}
 	return max(c.newest+1, plan.Beginning)
 }
+
+// set puts the virtual clock at a time, or with column.Dawn goes back to the machine's.
+func (c *clock) set(virtual int64) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.virtual, c.time = virtual != column.Dawn, max(virtual, 0)
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync/atomic"
 
 	"github.com/weir-cql/weir/connectors/amqp"
@@ -102,26 +101,6 @@ func (c *connectors) Inspect(source *plan.Source) (plan.Traits, error) {
 	}
 	c.sources[source] = made
 	return plan.Traits(made.Traits()), nil
-}
-
-func (c *connectors) Infer(source *plan.Source) ([]lang.Column, error) {
-	address := lang.Redact(source.Endpoint.Address)
-	sample := strings.TrimSpace(address + " " + source.Selector)
-	columns, err := c.rememberedColumns(sample)
-	if err == nil && columns == nil {
-		columns, err = c.agreedColumns(source)
-	}
-	if err == nil && columns == nil {
-		if c.options.Mode == Rehearsal && source.Traits.Remote {
-			return nil, errors.New("no broker is contacted here, and the state has no columns for this address; declare them")
-		}
-		columns, err = c.survey(address, c.sources[source])
-	}
-	if err != nil {
-		return nil, planner.CannotReach(optionFault(err))
-	}
-	c.rememberColumns(sample, columns)
-	return columns, nil
 }
 
 // columnChecker is a destination whose options name columns.

@@ -2,7 +2,6 @@ package weir
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
@@ -76,7 +75,7 @@ func (s *Session) checkDelivery(q *Query, at lang.Node) error {
 
 // checkStart keeps a script from sending the whole history of a Kafka topic to a webhook unasked. A JMS topic has no history.
 func (s *Session) checkStart(q *Query, at lang.Node) error {
-	if q.Destination == nil || !strings.HasPrefix(plan.Scheme(q.Destination.Address), "http") {
+	if q.Destination == nil || !isWebhook(q.Destination.Address) {
 		return nil
 	}
 	for _, source := range q.Sources() {

@@ -28,7 +28,7 @@ const (
 )
 
 func (s *Session) showTopics(ctx context.Context, ast *lang.Show) (*Report, error) {
-	if s.options.Mode == Offline || s.options.Mode == Rehearsal {
+	if !s.options.Mode.contactsBrokers() {
 		return nil, nil
 	}
 	cluster := contract.Endpoint{Address: ast.From.Text, Folder: s.moment.Folder, Options: map[string]string{}}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -54,36 +53,6 @@ type Config struct {
 	Starting func(*Engine) error
 }
 
-// The errors that a caller may want to tell apart.
-var (
-	ErrClosed = errors.New("the engine is closed")
-	// ErrNotFound is a stream, table or query that does not exist.
-	ErrNotFound = errors.New("not found")
-	// ErrBadInput is events that have been refused, all of them.
-	ErrBadInput = errors.New("bad input")
-	// ErrDenied is a statement that Access does not allow. The error is a *lang.Diagnostic too.
-	ErrDenied = errors.New("not allowed")
-	// ErrLimit is a statement that would pass MaxQueries.
-	ErrLimit = errors.New("over the limit")
-	// ErrCutOff ends a follower that has fallen too far behind.
-	ErrCutOff = errors.New("cut off, since the rows were not read as fast as they came")
-	// ErrDropped ends the followers of a query that has been dropped or replaced.
-	ErrDropped = errors.New("the query has been dropped")
-)
-
-// classed is an error of one of those kinds, which does not add to its text.
-type classed struct {
-	error
-	class error
-}
-
-func (c classed) Is(class error) bool { return class == c.class }
-func (c classed) Unwrap() error       { return c.error }
-
-func errorOf(class error, format string, values ...any) error {
-	return classed{fmt.Errorf(format, values...), class}
-}
-
 // Engine is a catalog with its running queries. Any goroutine may call any method.
 type Engine struct {
 	config Config
@@ -126,8 +95,8 @@ type Engine struct {
 	// over has the latest queries that have left the catalog by themselves.
 	over    []*query
 	tickets map[string]*Follower
-	// alone counts the queries of the scripts that Run runs apart.
-	alone int
+	// apart counts the queries of the scripts that Run runs apart.
+	apart int
 	// checkpoints are those of the runs that have ended.
 	checkpoints engine.CheckpointStatus
 }
@@ -233,6 +202,17 @@ func (e *Engine) admit() bool {
 		e.background.Add(1)
 	}
 	return !e.closed
+}
+
+// inBackground starts a function that Close waits for, unless the engine is closed.
+func (e *Engine) inBackground(work func()) (started bool) {
+	if started = e.admit(); started {
+		go func() {
+			defer e.background.Done()
+			work()
+		}()
+	}
+	return started
 }
 
 // Close stops the queries at a checkpoint, and waits until all the engine's goroutines have ended.

@@ -42,7 +42,7 @@ func (s *Session) errandOf(statement lang.Statement) *Errand {
 	}
 	if do == nil {
 		return nil
-	} else if s.options.Mode == Offline || s.options.Mode == Rehearsal {
+	} else if !s.options.Mode.contactsBrokers() {
 		do = func(context.Context) (*Report, error) { return nil, nil }
 	}
 	return &Errand{Asks: asks, Do: do}

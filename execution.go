@@ -3,7 +3,6 @@ package weir
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/weir-cql/weir/planner"
@@ -23,14 +22,6 @@ type Execution struct {
 	// closers let go of what Prepare has taken.
 	closers []func() error
 }
-
-// Refusal is a script that is right in itself, but cannot run in the way that was asked for.
-type Refusal struct{ error }
-
-// Unwrap returns the cause.
-func (r Refusal) Unwrap() error { return r.error }
-
-func refuse(format string, values ...any) error { return Refusal{fmt.Errorf(format, values...)} }
 
 // Prepare readies queries to run. It connects to nothing, but takes the state folder until they have run.
 func (s *Session) Prepare(printer Printer, queries ...*Query) (*Execution, error) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir-cql/weir/connectors/webhook"
 	"github.com/weir-cql/weir/lang"
-	"github.com/weir-cql/weir/runtime/scalar"
 )
 
 func (s *Session) keepsFaults() bool { return s.options.State != nil && s.connectors.local.inUse() }
@@ -24,7 +23,7 @@ func (s *Session) showFaults(context.Context) (*Report, error) {
 			state = string(webhook.Marked)
 		}
 		report.Rows = append(report.Rows, []string{count(f.Number), f.Address, state, count(int64(f.Attempts)), f.Error,
-			string(scalar.AppendTimestamp(nil, f.First)), string(scalar.AppendTimestamp(nil, f.Last)), f.Key, count(f.Held), f.Body})
+			timeText(f.First), timeText(f.Last), f.Key, count(f.Held), f.Body})
 	}
 	return report, err
 }

@@ -3,7 +3,6 @@ package weir
 import (
 	"slices"
 
-	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -91,47 +90,4 @@ func partDone(job *Job, s engine.SourceStatus) (part float64, measured bool) {
 
 func caughtUp(s engine.SourceStatus) bool {
 	return len(s.Partitions) > 0 && !slices.ContainsFunc(s.Partitions, func(p engine.PartitionStatus) bool { return !p.CaughtUp })
-}
-
-// scanOf returns the first of some nodes that reads a source, or nil.
-func scanOf(nodes []*plan.Node, source *plan.Source) *plan.Node {
-	for _, n := range nodes {
-		if scan, ok := n.Op.(*plan.Scan); ok && scan.Source == source {
-			return n
-		}
-	}
-	return nil
-}
-
-// survey is an input that is being read whole, to infer its columns.
-type survey struct {
-	address string
-	contract.Surveyor
-}
-
-// survey infers a source's columns. Its notices come at once, since they may explain why the
-// statement does not compile.
-func (c *connectors) survey(address string, source contract.Source) ([]lang.Column, error) {
-	surveyor, ok := source.(contract.Surveyor)
-	if !ok {
-		return source.Infer(c.ctx)
-	}
-	c.surveying.Store(&survey{address, surveyor})
-	defer c.surveying.Store(nil)
-	columns, err := source.Infer(c.ctx)
-	for _, notice := range surveyor.Notices() {
-		c.options.Notify(notice)
-	}
-	return columns, err
-}
-
-// Inferring gives the address that is being read to infer its columns, and the part that is done.
-// The address is empty if there is none. Any goroutine may call it.
-func (s *Session) Inferring() (address string, part float64) {
-	current := s.connectors.surveying.Load()
-	if current == nil {
-		return "", 0
-	}
-	done, total := current.Measure()
-	return current.address, float64(done) / float64(max(total, 1))
 }

@@ -137,3 +137,29 @@ func (e *Engine) Do(ctx context.Context, request Request) (answer *Answer, err e
 	}
 	return &c.answer, err
 }
+
+// Bundle makes a request that needs nothing more from this machine: it has the scripts' included files, and the values of
+// the parameters that they use. A parameter without one is left for the engine to fill in, or to miss.
+func Bundle(parameters func(name string) (string, bool), scripts ...Script) (Request, error) {
+	request := Request{Parameters: map[string]string{}}
+	parser := scriptParser{parameters: func(name string) (string, bool) {
+		value, found := parameters(name)
+		if !found {
+			return "1", true
+		}
+		request.Parameters[name] = value
+		return value, true
+	}}
+	if parser.parseAll(scripts) != nil {
+		// The first fault may be a missing parameter.
+		return request, (&scriptParser{parameters: parameters}).parseAll(scripts)
+	}
+	portable := func(scripts []Script) (moved []Script) {
+		for _, script := range scripts {
+			moved = append(moved, Script{script.Name, script.Text, absolute("", script.Folder)})
+		}
+		return moved
+	}
+	request.Scripts, request.Included = portable(scripts), portable(parser.included)
+	return request, nil
+}

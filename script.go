@@ -116,13 +116,11 @@ func (p *scriptParser) include(include *lang.Include, folder string, including [
 	return p.parse(script, including)
 }
 
-// absolute returns a path that starts in a folder in a form that can be compared.
-func absolute(folder, path string) string {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(folder, path)
+func (p *scriptParser) parseAll(scripts []Script) error {
+	for _, script := range scripts {
+		if err := p.parse(script, nil); err != nil {
+			return err
+		}
 	}
-	if whole, err := filepath.Abs(path); err == nil {
-		return whole
-	}
-	return path
+	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/file"
-	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/checkpoint"
@@ -36,6 +35,10 @@ func (s *State) disk() contract.Disk {
 	}
 	return s.Disk
 }
+
+func (s *State) open() (*checkpoint.Store, error) { return checkpoint.Open(s.Folder, s.disk()) }
+
+func (s *State) inspect() (*checkpoint.Store, error) { return checkpoint.Inspect(s.Folder, s.disk()) }
 
 // fit finds the saved state of each output.
 func (s *Session) fit(store *checkpoint.Store, outputs []*plan.Output) (checkpoint.Match, error) {
@@ -73,7 +76,7 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	if options == nil || s.options.Mode == Interactive && s.run == nil {
 		return nil, nil
 	}
-	store, err := checkpoint.Open(options.Folder, options.disk())
+	store, err := options.open()
 	if err != nil {
 		return nil, err
 	}
@@ -104,18 +107,10 @@ func (s *Session) openState(outputs []*plan.Output) (*engine.State, error) {
 	return state, nil
 }
 
-func onBroker(endpoint *plan.Endpoint) bool {
-	return endpoint != nil && plan.Scheme(endpoint.Address) != ""
-}
-
-func isFile(endpoint *plan.Endpoint) bool {
-	return endpoint != nil && endpoint.Address != "-" && !onBroker(endpoint)
-}
-
 // CheckState says what would become of each query's state in the session's state folder, and changes
 // nothing. It returns an error, and the report too, if some state is incompatible.
 func (s *Session) CheckState(queries ...*Query) (*Report, error) {
-	store, err := checkpoint.Inspect(s.options.State.Folder, s.options.State.disk())
+	store, err := s.options.State.inspect()
 	if err == nil {
 		err = store.Verify()
 	}
@@ -141,23 +136,4 @@ func (s *Session) CheckState(queries ...*Query) (*Report, error) {
 		}
 	}
 	return report, match.Refusal()
-}
-
-// rememberedColumns returns the columns that were inferred for an address when the state was first saved, or nil.
-// After a reset they are inferred afresh only if no other query's state is kept.
-func (c *connectors) rememberedColumns(address string) ([]lang.Column, error) {
-	if state := c.options.State; state != nil && c.host == nil && c.remembered == nil {
-		store, err := checkpoint.Inspect(state.Folder, state.disk())
-		if err != nil {
-			return nil, err
-		}
-		if c.remembered = map[string][]checkpoint.Column{}; store.Last.Keeps(c.options.Reset) > 0 {
-			maps.Copy(c.remembered, store.Last.Inferred)
-		}
-	}
-	return checkpoint.Columns(c.remembered[address]), nil
-}
-
-func (c *connectors) rememberColumns(address string, columns []lang.Column) {
-	c.inferred[address] = checkpoint.SavedColumns(columns)
 }

@@ -3,7 +3,6 @@ package weir
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"github.com/weir-cql/weir/connectors/store"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/checkpoint"
-	"github.com/weir-cql/weir/runtime/column"
 )
 
 // The catalog is values of the message store, so that a script's statements and rows are committed together.
@@ -37,16 +35,18 @@ type stored struct {
 	// Fed says that its stream or table has a feed, and Piped that it is an INSERT which adds to one.
 	Fed   bool `cbor:"fed"`
 	Piped bool `cbor:"piped"`
+	// AfterChanges says that it is an INSERT into a table that its request had already changed.
+	AfterChanges bool `cbor:"after_changes"`
 
 	// The rest is for a query. Name is an INSERT's, and From has the block of each feed at which it began.
+	// Browses is the engine's Browse when it was made, and Apart says that it reads an application's topics from a place of its own.
 	Name    string           `cbor:"name"`
 	Job     int64            `cbor:"job"`
 	From    map[int64]uint64 `cbor:"from"`
 	Browses bool             `cbor:"browses"`
-	// Apart says that it reads an application's topics from a place of its own.
-	Apart  bool `cbor:"apart"`
-	Paused bool `cbor:"paused"`
-	Ended  bool `cbor:"ended"`
+	Apart   bool             `cbor:"apart"`
+	Paused  bool             `cbor:"paused"`
+	Ended   bool             `cbor:"ended"`
 
 	// inlet is that of the stream or table that it declares.
 	inlet *plan.Node
@@ -194,27 +194,9 @@ func (e *Engine) removeLeftovers() {
 	}
 }
 
-// removeJob first moves a job's folder away, since half a checkpoint would look damaged.
-func (e *Engine) removeJob(folder string) {
-	removed := filepath.Join(filepath.Dir(filepath.Dir(folder)), "removed")
-	// What is left takes only room, and goes with the next one.
-	if e.store.Sync() == nil && os.RemoveAll(removed) == nil && os.Rename(folder, removed) == nil {
-		_ = os.RemoveAll(removed)
+// save stores the catalog as it is now.
+func (e *Engine) save() {
+	if err := e.intake.commit(0, nil, e.session.clock.virtualTime(), func() { e.storeCatalog(e.snapshot()) }); err != nil {
+		e.notify("the catalog could not be stored: " + err.Error())
 	}
-}
-
-func jobFolders(state string) (folders []string) {
-	// A state folder that no engine has had has none.
-	entries, _ := os.ReadDir(filepath.Join(state, jobsFolder))
-	for _, entry := range entries {
-		folders = append(folders, filepath.Join(state, jobsFolder, entry.Name()))
-	}
-	return folders
-}
-
-// set puts the virtual clock at a time, or with column.Dawn goes back to the machine's.
-func (c *clock) set(virtual int64) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	c.virtual, c.time = virtual != column.Dawn, max(virtual, 0)
 }

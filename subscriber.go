@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -14,30 +13,6 @@ import (
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/contract"
 )
-
-func isEmbedded(address string) bool {
-	return plan.Scheme(address) == "topic" || plan.Scheme(address) == "queue"
-}
-
-func isJMS(source *plan.Source) bool {
-	return isEmbedded(source.Endpoint.Address) || strings.HasPrefix(plan.Scheme(source.Endpoint.Address), "amqp")
-}
-
-func isQueue(source *plan.Source) bool {
-	return plan.Scheme(source.Endpoint.Address) == "queue" || remoteQueue(source) != ""
-}
-
-// remoteQueue returns the name of a source's queue on a JMS broker, or "" if it has none.
-func remoteQueue(source *plan.Source) string {
-	_, path, _ := strings.Cut(plan.Place(source.Endpoint.Address), ":///")
-	kind, name, _ := strings.Cut(path, "/")
-	if !isJMS(source) || isEmbedded(source.Endpoint.Address) || !strings.EqualFold(kind, "queue") {
-		return ""
-	}
-	// The connector refuses a bad escape.
-	name, _ = url.PathUnescape(name)
-	return name
-}
 
 // reading is how a job reads a JMS source.
 type reading struct {

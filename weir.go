@@ -44,6 +44,8 @@ const (
 	Rehearsal
 )
 
+func (m Mode) contactsBrokers() bool { return m != Offline && m != Rehearsal }
+
 // Options set a session up. The zero value works.
 type Options struct {
 	Mode Mode

@@ -14,8 +14,8 @@ import (
 	"github.com/weir-cql/weir/runtime/engine"
 )
 
-// commons is the sinks that a process opens once for all its tasks: standard output, files, webhooks
-// and the embedded broker. No transaction covers them, so they get each row at least once.
+// commons is the sinks that a process opens once for all its tasks: standard output or a query's followers,
+// files and webhooks. No transaction covers them, so they get each row at least once.
 type commons struct{ sinks map[string]*common }
 
 type common struct {
@@ -28,6 +28,11 @@ type common struct {
 	sink  contract.Sink
 }
 
+// OnSharedBroker reports whether an address is the same place for all instances, so that each task can use it by itself.
+func OnSharedBroker(address string) bool {
+	return slices.Contains([]string{"kafka", "amqp", "amqps"}, plan.Scheme(address))
+}
+
 func openCommons(ctx context.Context, instances []*Instance) (*commons, error) {
 	c, config := &commons{sinks: map[string]*common{}}, instances[0].config
 	var stages []*plan.Stage
@@ -36,16 +41,12 @@ func openCommons(ctx context.Context, instances []*Instance) (*commons, error) {
 	}
 	var err error
 	add := func(output *plan.Output, to *plan.Endpoint, shape contract.Shape) {
-		scheme := ""
-		if to != nil {
-			scheme = plan.Scheme(to.Address)
-		}
-		if slices.Contains([]string{"kafka", "amqp", "amqps"}, scheme) || err != nil {
+		if to != nil && OnSharedBroker(to.Address) || err != nil {
 			return
 		}
 		destination, key, fault := config.Job.Destination(output, to)
 		if err = fault; c.sinks[key] == nil {
-			c.sinks[key] = &common{destination: destination, prompt: scheme == ""}
+			c.sinks[key] = &common{destination: destination, prompt: to == nil || plan.Scheme(to.Address) == ""}
 		}
 		if s := c.sinks[key]; s.indexOf(shape) < 0 {
 			s.shapes = append(s.shapes, shape)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,36 +16,12 @@ import (
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
-// applicationsNamed returns those that some sources belong to: all, or the one with a name.
-func applicationsNamed(sources []*plan.Source, name string) (applications []*application) {
-	for _, source := range sources {
-		if !coordinated(source) || name != "" && source.Durable != name {
-			continue
-		}
-		at := slices.IndexFunc(applications, func(a *application) bool { return a.name == source.Durable })
-		if at < 0 {
-			at, applications = len(applications), append(applications, &application{name: source.Durable})
-		}
-		applications[at].sources = append(applications[at].sources, source)
-	}
-	return applications
-}
-
-func (s *Session) onHub(a *application, use func(contract.Hub) error) error {
-	hub, err := a.hub(s.options.Notify)
-	if err != nil {
-		return err
-	}
-	defer hub.Close()
-	return use(hub)
-}
-
 // showCluster has a row for the tasks that an instance has in one stage and role.
 func (s *Session) showCluster(ctx context.Context, sources []*plan.Source) (*Report, error) {
 	report := &Report{Columns: []string{"application", "instance", "script", "group", "role", "work", "partitions", "lag"}, Numbers: []string{"lag"}}
 	for _, a := range applicationsNamed(sources, "") {
 		var duties []cluster.Duty
-		err := s.onHub(a, func(hub contract.Hub) (err error) {
+		err := a.onHub(s.options.Notify, func(hub contract.Hub) (err error) {
 			duties, err = cluster.Duties(ctx, hub)
 			return err
 		})
@@ -136,7 +114,7 @@ var errNoApplication = Refusal{errors.New("the script has no application on Kafk
 // RemoveCluster deletes the internal topics, checkpoints and offsets of those applications, and returns their names.
 func (s *Session) RemoveCluster(ctx context.Context) (names []string, err error) {
 	for _, a := range applicationsNamed(s.planner.Sources(), "") {
-		if err := s.onHub(a, func(hub contract.Hub) error { return hub.Remove(ctx) }); err != nil {
+		if err := a.onHub(s.options.Notify, func(hub contract.Hub) error { return hub.Remove(ctx) }); err != nil {
 			return names, err
 		}
 		names = append(names, a.name)
@@ -145,4 +123,35 @@ func (s *Session) RemoveCluster(ctx context.Context) (names []string, err error)
 		return nil, errNoApplication
 	}
 	return names, nil
+}
+
+// explainTasks says how the instances of its application share a query.
+func (s *Session) explainTasks(output *plan.Output) string {
+	outputs := []*plan.Output{new(*output)}
+	applications, err := applicationsOf(outputs)
+	if err != nil || len(applications) == 0 {
+		return ""
+	} else if local := s.whyLocal(outputs); local != nil {
+		return "Instances: one, since " + local.because + "\n"
+	}
+	var text strings.Builder
+	for _, stage := range applications[0].stages() {
+		where := map[string]string{plan.KeyedStage: "for each share of the keys", plan.SingleStage: "for all rows", cluster.WholeStage: "for everything"}[stage.Name]
+		if stage.Source != nil {
+			where = "for each partition of " + stage.Source.Name
+		}
+		sends := map[string]bool{}
+		for _, part := range stage.Outputs {
+			switch {
+			case part.Edge == nil:
+				sends["the result"] = true
+			case part.Edge.Partial != nil:
+				sends["partial results"] = true
+			default:
+				sends["rows"] = true
+			}
+		}
+		fmt.Fprintf(&text, "Instances: a task %s, which sends %s\n", where, strings.Join(slices.Sorted(maps.Keys(sends)), " and "))
+	}
+	return text.String()
 }

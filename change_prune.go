@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -88,4 +89,25 @@ func (c *change) outdated(statements []Statement) (stale []thing) {
 		}
 	}
 	return stale
+}
+
+// has reports whether a statement of a script that is run at every start has been run before.
+func (c *change) has(statement Statement) bool {
+	subject, text := subjectOf(statement.Statement), statement.text()
+	if changesRows(statement.Statement) && subject != "" {
+		return c.kept[subject]
+	}
+	used := usedParameters(text, c.request.Parameters)
+	known := slices.ContainsFunc(c.definitions.list, func(def definition) bool {
+		return def.stored != nil && def.stored.Script != c.id && maps.Equal(def.stored.Parameters, used) && sameWords(def.stored.Text, text)
+	})
+	if creation, creates := creationOf(statement.Statement); creates && creation.OrReplace {
+		for name := range namesIn(text) {
+			known = known && !c.renewed[name]
+		}
+	}
+	if c.kept[subject] = c.kept[subject] || known; !known {
+		c.renewed[subject] = true
+	}
+	return known
 }

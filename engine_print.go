@@ -57,10 +57,10 @@ func (e *Engine) Run(ctx context.Context, request Request, out Output) (badRows 
 	} else if err != nil || !p.standsAlone(s, compiled, statements) {
 		return 0, p.runInCatalog(ctx, request)
 	}
-	if err := e.count(len(compiled.Queries)); err != nil {
+	if err := e.countApart(len(compiled.Queries)); err != nil {
 		return 0, err
 	}
-	defer func() { _ = e.count(-len(compiled.Queries)) }() // fewer are never too many
+	defer func() { _ = e.countApart(-len(compiled.Queries)) }() // fewer are never too many
 	p.release()
 	execution, err := s.Prepare(Printer{Destination: out.Printer.Destination, Trace: out.Printer.Trace, BadRow: p.badRow}, compiled.Queries...)
 	if err != nil {
@@ -79,14 +79,14 @@ func (p *printing) applied(queries []QueryInfo) {
 	}
 }
 
-// count adds to the queries that run apart.
-func (e *Engine) count(more int) error {
+// countApart adds to the queries that run apart.
+func (e *Engine) countApart(more int) error {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	if most := e.config.MaxQueries; most > 0 && more > 0 && len(e.queries)+e.alone+more > most {
+	if most := e.config.MaxQueries; most > 0 && more > 0 && len(e.queries)+e.apart+more > most {
 		return tooManyQueries(most)
 	}
-	e.alone += more
+	e.apart += more
 	return nil
 }
 
