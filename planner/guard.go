@@ -158,19 +158,27 @@ func (g *guard) shield(e *plan.Expr) *plan.Expr {
 	return call("CASE", g.needed, e, plan.NullOf(e.Type))
 }
 
-// watch makes the alarms part of an answer, so that they run.
-func (g *guard) watch(b builder, answer *plan.Node) *plan.Node {
-	if g == nil || len(g.alarms) == 0 {
-		return answer
+// guarded readies some rows of an answer, and the condition on which the asker's rows meet them.
+func (q question) guarded(rows *plan.Node, condition *plan.Expr) (*plan.Node, *plan.Expr) {
+	b, g := q.asker.builder, q.guard
+	if g == nil {
+		return rows, condition
 	}
-	inputs := []*plan.Node{answer}
-	for _, alarm := range g.alarms {
-		inputs = append(inputs, b.project(alarm, nullsLike(answer.Columns)))
+	// The alarms become part of the answer, so that they run.
+	if inputs := []*plan.Node{rows}; len(g.alarms) > 0 {
+		for _, alarm := range g.alarms {
+			inputs = append(inputs, b.project(alarm, nullsLike(rows.Columns)))
+		}
+		g.alarms, rows = nil, b.node(&plan.Union{}, inputs)
+		rows.InOrder = inputs[0].InOrder
 	}
-	g.alarms = nil
-	watched := b.node(&plan.Union{}, inputs)
-	watched.InOrder = answer.InOrder
-	return watched
+	if q.lookup {
+		return rows, condition
+	}
+	// A row that does not need the answer must not change with it, as EQL would emit that row again.
+	rows = b.project(rows, append(columnsOf(rows, 0, len(rows.Columns)), function.Truth(true)))
+	needs := call(plan.FuncEqual, g.needed, shift(lastColumn(rows), len(q.asker.node.Columns)))
+	return rows, conjunction(append(conjuncts(condition), needs))
 }
 
 // holdsBack reports whether a SELECT has a guard, and yet works on rows that nobody may ask about.

@@ -99,8 +99,8 @@ func (q question) matching(more *plan.Expr) *plan.Expr {
 }
 
 func (q question) exists(condition *plan.Expr) *plan.Expr {
-	b := q.asker.builder
-	q.asker.node = b.mark(q.asker.node, q.guard.watch(b, q.answer.node), q.matching(condition), q.lookup)
+	rows, on := q.guarded(q.answer.node, q.matching(condition))
+	q.asker.node = q.asker.builder.mark(q.asker.node, rows, on, q.lookup)
 	return lastColumn(q.asker.node)
 }
 
@@ -154,7 +154,8 @@ func (q question) scalar(ast *lang.Subquery) *plan.Expr {
 	count := q.column(len(rows.Columns) - 1)
 	value := call("CASE", call(plan.FuncEqual, count, plan.Integer(1)), shift(formula, len(q.asker.node.Columns)+len(keys)),
 		call("IS NULL", count), plan.NullOf(formula.Type), function.Failure("a subquery gave more than one row", formula.Type))
-	q.asker.node = b.leftJoin(q.asker.node, q.guard.watch(b, rows), q.matching(nil), q.lookup)
+	joined, on := q.guarded(rows, q.matching(nil))
+	q.asker.node = b.keep(b.leftJoin(q.asker.node, joined, on, q.lookup), len(q.asker.node.Columns)+len(rows.Columns))
 	return value
 }
 
