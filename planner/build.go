@@ -191,14 +191,6 @@ func nullsLike(columns []lang.Column) []*plan.Expr {
 	return nulls
 }
 
-func sequenceOf(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
-
 func holds(test func(*plan.Expr) bool, exprs ...*plan.Expr) bool {
 	found := false
 	for _, e := range exprs {

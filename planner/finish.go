@@ -174,7 +174,7 @@ func prune(graph *plan.Graph) {
 				}
 			})
 		}
-		plan.Mark(used[output.Node], sequenceOf(len(output.Node.Columns))...)
+		plan.Mark(used[output.Node], plan.FirstColumns(len(output.Node.Columns))...)
 	}
 	for _, n := range slices.Backward(graph.Nodes) {
 		needed := make([][]bool, len(n.Inputs))

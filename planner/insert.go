@@ -120,7 +120,7 @@ func (p *Planner) declareBy(s *lang.Insert) {
 // places returns the column that each of an INSERT's values goes to.
 func (e *entry) places(s *lang.Insert) []int {
 	if len(s.Columns) == 0 {
-		return sequenceOf(len(e.columns))
+		return plan.FirstColumns(len(e.columns))
 	}
 	var places []int
 	for _, name := range s.Columns {

@@ -92,7 +92,7 @@ func (s *splitter) combined(n *plan.Node, chosen []int, to *plan.Stage) *plan.No
 	if op.Phase == plan.Partial {
 		phase = plan.Middle
 	}
-	merged.Op = &plan.Aggregate{Keys: sequenceOf(len(op.Keys)), Calls: op.Calls, Phase: phase}
+	merged.Op = &plan.Aggregate{Keys: plan.FirstColumns(len(op.Keys)), Calls: op.Calls, Phase: phase}
 	return merged
 }
 

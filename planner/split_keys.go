@@ -53,7 +53,7 @@ func (s *splitter) inPlace(n *plan.Node, columns []int, mayCut bool) *plan.Node 
 		return copied
 	}
 	if columns == nil {
-		return bestKey(sequenceOf(len(keys.inputs[0])), mayCut, share)
+		return bestKey(plan.FirstColumns(len(keys.inputs[0])), mayCut, share)
 	}
 	var chosen []int
 	for _, column := range columns {
@@ -161,7 +161,7 @@ func keysOf(n *plan.Node) (keys nodeKeys, keyed bool) {
 	switch op := n.Op.(type) {
 	case *plan.Aggregate:
 		keys.inputs = [][]int{op.Keys}
-		repeated(0, sequenceOf(len(op.Keys)))
+		repeated(0, plan.FirstColumns(len(op.Keys)))
 	case *plan.Session:
 		passed(op.Keys)
 	case *plan.Latest:
@@ -180,12 +180,12 @@ func keysOf(n *plan.Node) (keys nodeKeys, keyed bool) {
 	case *plan.Presence:
 		passed(op.On.Left, op.On.Right)
 	case *plan.Multiplicity:
-		passed(slices.Repeat([][]int{sequenceOf(len(n.Columns))}, len(n.Inputs))...)
+		passed(slices.Repeat([][]int{plan.FirstColumns(len(n.Columns))}, len(n.Inputs))...)
 	case *plan.Difference:
 		if len(op.Using) > 0 {
 			passed(op.Using)
 		} else if !op.Gross {
-			passed(sequenceOf(op.Width))
+			passed(plan.FirstColumns(op.Width))
 		}
 	case *plan.Recognize:
 		keys.inputs = [][]int{op.Keys}

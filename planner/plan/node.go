@@ -160,3 +160,12 @@ func (n *Node) RowsLeave() bool {
 	}
 	return true
 }
+
+// FirstColumns lists the columns from 0 up to n.
+func FirstColumns(n int) []int {
+	columns := make([]int, n)
+	for i := range columns {
+		columns[i] = i
+	}
+	return columns
+}

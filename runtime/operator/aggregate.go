@@ -160,7 +160,7 @@ func (g *grouper) flush(args *column.Batch, out *Output) {
 }
 
 func (g *grouper) InputKeys(int) []int { return g.Keys }
-func (g *grouper) SavedKeys(int) []int { return firstColumns(len(g.Keys)) }
+func (g *grouper) SavedKeys(int) []int { return plan.FirstColumns(len(g.Keys)) }
 
 // Save gives each group's keys, its number of rows, whether the open step has touched it, and its calls' states.
 func (g *grouper) Save() []*column.Batch {

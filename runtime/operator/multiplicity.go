@@ -26,7 +26,7 @@ type rowCounts struct {
 }
 
 func newMultiplicity(n *plan.Node, op *plan.Multiplicity) *multiplicity {
-	all := firstColumns(len(n.Columns))
+	all := plan.FirstColumns(len(n.Columns))
 	return &multiplicity{rule: op.Rule, grows: n.Flow == plan.Stream, types: n.Reads[0],
 		keys: [2]*state.Keys{state.NewKeys(all), state.NewKeys(all)}}
 }

@@ -118,24 +118,6 @@ func (p *picks) flush(out *Output, from *column.Batch) {
 	out.Flush()
 }
 
-// Numbers makes a table of one column, to save counters and times in.
-func Numbers(numbers ...int64) *column.Batch {
-	return &column.Batch{Steps: make([]column.Step, len(numbers)),
-		Columns: []column.Vector{{Type: lang.BigInt.Type(), Ints: numbers}}}
-}
-
-// NumbersOf undoes Numbers.
-func NumbersOf(table *column.Batch) []int64 { return table.Columns[0].Ints }
-
-// withNumbers adds a column to a table that is being saved.
-func withNumbers(table *column.Batch, numbers []int64) *column.Batch {
-	table.Columns = append(table.Columns, Numbers(numbers...).Columns[0])
-	return table
-}
-
-// lastNumbers returns the column that withNumbers added.
-func lastNumbers(table *column.Batch) []int64 { return table.Columns[len(table.Columns)-1].Ints }
-
 func flag(set bool) int64 {
 	if set {
 		return 1
@@ -150,14 +132,3 @@ func typesAt(types []lang.Type, columns []int) []lang.Type {
 	}
 	return picked
 }
-
-func firstColumns(n int) []int {
-	columns := make([]int, n)
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
-}
-
-// discard is the output of an operator that loads its state by taking the rows in again.
-func discard() *Output { return &Output{Batch: column.NewBatch(nil), Send: func(*column.Batch) {}} }

@@ -141,7 +141,7 @@ func (o *over) give(b *column.Batch, out *Output) {
 }
 
 func (o *over) InputKeys(int) []int { return o.Keys }
-func (o *over) SavedKeys(int) []int { return firstColumns(len(o.Keys)) }
+func (o *over) SavedKeys(int) []int { return plan.FirstColumns(len(o.Keys)) }
 
 // Save gives each key's states, and the rows of the frames after their keys.
 func (o *over) Save() []*column.Batch {

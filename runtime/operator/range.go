@@ -7,7 +7,7 @@ import (
 )
 
 // rangeWindow is a time window. It sends a row on at once, dated at the slide at which it enters,
-// and keeps it until it leaves.
+// and keeps it if it is to leave.
 type rangeWindow struct {
 	eager
 	*plan.Range

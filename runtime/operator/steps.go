@@ -5,59 +5,6 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 )
 
-// cursors walks several inputs together, one step at a time.
-type cursors struct {
-	in []*column.Batch
-	// from and to bound each input's rows in the current step.
-	from, to []int
-	step     column.Step
-}
-
-func (c *cursors) start(in []*column.Batch) {
-	c.in = in
-	c.from = append(c.from[:0], make([]int, len(in))...)
-	c.to = append(c.to[:0], make([]int, len(in))...)
-}
-
-// next moves to the next step, and reports whether there is one.
-func (c *cursors) next() bool {
-	found := false
-	for i, b := range c.in {
-		c.from[i] = c.to[i]
-		if at := c.from[i]; at < b.Len() && (!found || b.Steps[at].Compare(c.step) < 0) {
-			c.step, found = b.Steps[at], true
-		}
-	}
-	for i, b := range c.in {
-		if at := c.from[i]; at < b.Len() && b.Steps[at] == c.step {
-			c.to[i] = b.StepEnd(at)
-		}
-	}
-	return found
-}
-
-// union merges its inputs by step.
-type union struct {
-	single bool
-	cursors
-}
-
-func (u *union) Eager() bool { return u.single }
-
-func (u *union) Run(in []*column.Batch, _ Progress, out *Output) {
-	if u.single {
-		for _, b := range in {
-			out.Send(b)
-		}
-		return
-	}
-	for u.start(in); u.next(); {
-		for i, b := range in {
-			out.AppendRange(b, u.from[i], u.to[i])
-		}
-	}
-}
-
 // restepped is a view of a batch with steps of its own.
 type restepped struct {
 	view  column.Batch
@@ -155,32 +102,4 @@ func stepAfter(last, own column.Step) column.Step {
 		last.Seq = 0
 	}
 	return column.Step{Time: own.Time, Seq: max(last.Seq, own.Seq) + 1}
-}
-
-// gate hides the rows that were inserted before a query was created, or after it was dropped.
-type gate struct {
-	eager
-	*plan.Gate
-	rows []int32
-}
-
-func (g *gate) Run(in []*column.Batch, _ Progress, out *Output) {
-	g.rows = g.rows[:0]
-	for row, step := range in[0].Steps {
-		if statement := step.Seq >> statementShift; statement == 0 || g.From <= statement && statement < g.To {
-			g.rows = append(g.rows, int32(row))
-		}
-	}
-	sendRows(out, in[0], g.rows)
-}
-
-// An inserted row's Seq has the number of its statement, and below that its own, with room for derived events.
-const (
-	statementShift = 36
-	rowShift       = 12
-)
-
-// InsertedSeq returns the Seq of a row of a statement. Statements count from 1.
-func InsertedSeq(statement int64, row int) int64 {
-	return statement<<statementShift + int64(row)<<rowShift
 }

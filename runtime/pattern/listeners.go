@@ -46,7 +46,7 @@ type keyMaker struct {
 }
 
 func newKeyMaker(c *compiler, exprs []*plan.Expr, firstColumn int) keyMaker {
-	k := keyMaker{keys: state.NewKeys(firstColumns(len(exprs))), values: column.Batch{Columns: make([]column.Vector, len(exprs))}}
+	k := keyMaker{keys: state.NewKeys(plan.FirstColumns(len(exprs))), values: column.Batch{Columns: make([]column.Vector, len(exprs))}}
 	for _, e := range exprs {
 		k.programs = append(k.programs, c.program(rebased(e, firstColumn)))
 	}

@@ -295,5 +295,5 @@ func (k keyedRecognizer) SavedKeys(table int) []int {
 	if table == savedRows {
 		return k.Keys
 	}
-	return firstColumns(len(k.Keys))
+	return plan.FirstColumns(len(k.Keys))
 }

@@ -19,14 +19,6 @@ const (
 
 const keyNumbers = 4
 
-func firstColumns(n int) []int {
-	columns := make([]int, n)
-	for i := range columns {
-		columns[i] = i
-	}
-	return columns
-}
-
 func (r *recognizer) Save() []*column.Batch {
 	var keyTypes []lang.Type
 	for _, c := range r.Keys {
@@ -63,7 +55,7 @@ func (r *recognizer) Load(tables []*column.Batch) {
 		p.rows.Items()[p.arrived].flags = rowFlags(rows.Columns[len(rows.Columns)-1].Ints[row])
 		p.arrived++
 	}
-	keys := state.NewKeys(firstColumns(len(r.Keys)))
+	keys := state.NewKeys(plan.FirstColumns(len(r.Keys)))
 	keys.Read(tables[savedKeys])
 	numbers := tables[savedKeys].Columns[len(r.Keys):]
 	for row := range tables[savedKeys].Len() {

@@ -54,7 +54,7 @@ func (s *Store) extend(n int) {
 	}
 }
 
-// Put copies every row of a batch and returns their slots, which are lent until the next Put.
+// Put keeps every row of a batch and returns their slots, which are lent until the next Put.
 // The caller drops each slot in the end. Slots dropped before this call may now be used again.
 func (s *Store) Put(b *column.Batch) []int32 {
 	s.ownTexts()
