@@ -18,7 +18,9 @@ func (c *change) plan(statement Statement, record *stored, restoring bool) (outc
 		target, found = s.planner.Inlet(insert.Target.Text)
 	}
 	if found && insert.Query != nil && !restoring {
-		record.Piped = c.readerOf(target) != nil
+		f := c.feeds[target.Feed]
+		record.Piped = c.readerOf(target) != nil || target.Table && f.log != nil && f.log.Next() > 0
+		record.AfterChanges = target.Table && slices.ContainsFunc(c.inserts, func(i insertion) bool { return i.feed == f })
 	}
 	if found && (insert.Query == nil || record.Piped) {
 		if pipe, err = c.feedOf(target, insert.Target); err != nil {
@@ -26,8 +28,16 @@ func (c *change) plan(statement Statement, record *stored, restoring bool) (outc
 		}
 	}
 	if !record.Piped {
-		outcome, err = s.Apply(c.ctx, statement)
-		return outcome, nil, err
+		staged := len(c.inserts)
+		s.moment.TargetChanged = record.AfterChanges
+		if outcome, err = s.Apply(c.ctx, statement); err != nil {
+			return outcome, nil, err
+		} else if len(c.inserts) > staged {
+			return outcome, nil, c.checkTurn(statement, c.inserts[staged].feed)
+		} else if target.Table && insert.Query != nil {
+			c.noteMixed(target.Name)
+		}
+		return outcome, nil, nil
 	}
 	s.connectors.ctx, s.moment.Folder = c.ctx, statement.Folder
 	if outcome.Started, err = s.planner.Pipe(insert, s.moment); err != nil {
@@ -37,6 +47,27 @@ func (c *change) plan(statement Statement, record *stored, restoring bool) (outc
 	}
 	outcome.Started.Destination = &plan.Endpoint{Address: pipeScheme + "://" + target.Name}
 	return outcome, pipe, nil
+}
+
+// checkTurn refuses a change to a table that would overtake the rows of a query that the same request starts.
+func (c *change) checkTurn(statement Statement, f *feed) error {
+	goesOn := func(source *plan.Source) bool { return !source.Table && c.session.endless(source) }
+	for _, q := range c.next {
+		if q.script == c.id && q.pipe == f && f.source.Table && !slices.ContainsFunc(q.Sources(), goesOn) {
+			return lang.ErrorAt(statement, "this change would take effect before the rows that %s adds to `%s`", q.Name, f.source.Name).
+				WithHint("send it as a request of its own, once that query has ended")
+		}
+	}
+	return nil
+}
+
+// noteMixed tells a table's feed that a query adds rows beside it.
+func (c *change) noteMixed(table string) {
+	target, _ := c.session.planner.Inlet(table)
+	f := c.feeds[target.Feed]
+	before := f.endsWithCopy.Swap(target.EndsWithCopy)
+	f.mixed.Store(true)
+	c.undo = append(c.undo, func() { f.endsWithCopy.Store(before) })
 }
 
 // readerOf returns a query of an earlier request that reads an inlet, or nil.
@@ -73,7 +104,7 @@ func (c *change) newFeed(name string, record *stored) (f *feed, err error) {
 	source := c.session.planner.GiveFeed(name)
 	target, _ := c.session.planner.Inlet(name)
 	f = c.intake.newFeed(record.ID, source, c.config.History)
-	f.mixed = len(target.Node.Inputs) > 1
+	f.mixed.Store(len(target.Node.Inputs) > 1)
 	if f.inlet, err = newInlet(target, f); err == nil {
 		c.feeds[source] = f
 	}

@@ -1,6 +1,7 @@
 package weir_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -60,6 +61,7 @@ func TestATableKeepsItsRowsAndNotItsPast(t *testing.T) {
 	const columns = "CREATE TABLE t (k INT PRIMARY KEY, n INT, padding VARCHAR)"
 	for name, script := range map[string]string{
 		"sent": columns + "; INSERT INTO t VALUES (30, 1, ''), (31, 2, '')", "from a file": columns + " FROM 't.csv'",
+		"from a query": columns + "; INSERT INTO t SELECT * FROM 't.csv'",
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := weir.Config{State: t.TempDir()}
@@ -107,4 +109,24 @@ func TestALaterQuerySeesATablesLastChange(t *testing.T) {
 	b.send("s", 20)
 	b.holds("q", "+,k:1,n:20")
 	b.selects("SELECT n FROM t", "+,n:20")
+}
+
+func TestChangesToATableKeepTheirOrder(t *testing.T) {
+	config := weir.Config{State: t.TempDir()}
+	b := openEngine(t, config)
+	b.write("t.csv", "k,n\n1,10\n2,20\n")
+	b.exec("CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (3, 3)")
+	b.refuses("INSERT INTO t SELECT * FROM 't.csv'; DELETE FROM t", "would take effect before the rows that insert")
+	b.ok(b.Wait(b.ctx, b.exec("INSERT INTO t SELECT * FROM 't.csv'").Queries[0].Name))
+	b.exec("DELETE FROM t WHERE k = 2")
+	b.exec("CREATE TABLE u (k INT PRIMARY KEY, n INT); INSERT INTO u VALUES (1, 1); INSERT INTO u SELECT * FROM 't.csv'")
+	for range 2 {
+		b.selects("SELECT * FROM t ORDER BY k", "+,k:1,n:10 +,k:3,n:3")
+		b.selects("SELECT * FROM u ORDER BY k", "+,k:1,n:10 +,k:2,n:20")
+		b.refuses("DELETE FROM u", "would take effect before the rows of an earlier INSERT")
+		if err := b.Send(b.ctx, "u", weir.Row{1, 2}); !errors.Is(err, weir.ErrBadInput) {
+			t.Errorf("an upsert that would be overwritten gives %v", err)
+		}
+		b.reopen(config)
+	}
 }

@@ -33,10 +33,11 @@ type feed struct {
 	history, remembered int
 	recent              []recentBlock
 
-	// A table's log is summed up at the size sumAt, which summing guards. A mixed table is loaded FROM an address too.
+	// A table's log is summed up at the size sumAt, which summing guards.
 	summing sync.Mutex
 	sumAt   int64
-	mixed   bool
+	// A mixed table has rows from elsewhere too. See planner.Inlet for the other.
+	mixed, endsWithCopy atomic.Bool
 
 	// readers read it, and watchers need to hear of its rows. Room is closed when a reader has caught up a little.
 	readers, watchers map[*feedReader]bool

@@ -67,7 +67,7 @@ func (f *feed) sumUp() {
 // summed returns a block that does what all before one do.
 func (f *feed) summed(cursor *store.Cursor, end uint64) ([]byte, error) {
 	sum, rows := operator.NewTableSummary(f.source), new(column.Batch)
-	sum.Mixed = f.mixed
+	sum.Mixed = f.mixed.Load()
 	for span := (store.Span{End: end}); span.First < span.End; {
 		blocks, err := f.blocksIn(cursor, span)
 		if err != nil || blocks == nil {

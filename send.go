@@ -85,7 +85,9 @@ func (in *inlet) add(ctx context.Context, rows *column.Batch) error {
 	if rows.Len() == 0 {
 		return nil
 	}
-	if in.Table {
+	if in.feed.endsWithCopy.Load() {
+		return classed{planner.ErrAfterCopy, ErrBadInput}
+	} else if in.Table {
 		for _, key := range in.Feed.KeyColumns {
 			if row := slices.Index(rows.Columns[key].Nulls, true); row >= 0 {
 				return errorOf(ErrBadInput, "row %d: the primary key is NULL", row+1)

@@ -33,6 +33,8 @@ type entry struct {
 	sources []*plan.Source
 	keys    []int
 	text    string
+	// copied is the input of a table's inlet whose rows enter at time 0, and so after those of any later statement.
+	copied *plan.Node
 }
 
 // Name is something that a statement can refer to, with its columns.

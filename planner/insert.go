@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -150,12 +151,36 @@ func (e *entry) edits() []lang.Column {
 
 // connect adds a query to what feeds a stream or table.
 func (p *Planner) connect(s *lang.Insert, target *entry) {
-	b, rows := p.insertedInto(s, target)
-	target.inlet.Inputs = append(target.inlet.Inputs, b.selected(rows, target.feed))
+	b, rows, reads := p.insertedInto(s, target)
+	rows = b.selected(rows, target.feed)
+	switch {
+	case target.kind != tableEntry || !reads.stored() || target.endsWithCopy():
+	case reads == readsUntimed && !p.Live:
+		rows = b.rowwise(&plan.Flatten{ToBeginning: true, Time: p.moment.Time, Statement: p.moment.Statement}, rows)
+	case reads == readsUntimed && !p.moment.TargetChanged:
+		// An engine's later queries get all changes at the Beginning, where these must come first.
+		rows = b.rowwise(&plan.Flatten{ToBeginning: true}, rows)
+	default:
+		target.copied = rows
+	}
+	target.inlet.Inputs = append(target.inlet.Inputs, rows)
+}
+
+func (e *entry) endsWithCopy() bool { return slices.Contains(e.inlet.Inputs, e.copied) }
+
+// ErrAfterCopy refuses a change to a table that would take effect before the rows of an earlier INSERT ... SELECT.
+var ErrAfterCopy = errors.New("this change would take effect before the rows of an earlier INSERT ... SELECT into the table; " +
+	"fill a table from files before any other change to it, and make one that follows other tables a VIEW")
+
+// needTurn refuses a change that cannot follow the statements before it.
+func (p *Planner) needTurn(change lang.Node, table *entry) {
+	if table.endsWithCopy() && (p.Live || p.moment.Time < 0) {
+		fail(lang.ErrorAt(change, "%v", ErrAfterCopy))
+	}
 }
 
 // insertedInto plans an INSERT's query, with the columns of its target.
-func (p *Planner) insertedInto(s *lang.Insert, target *entry) (builder, *plan.Node) {
+func (p *Planner) insertedInto(s *lang.Insert, target *entry) (builder, *plan.Node, inputKinds) {
 	b, r := p.inserted(s, target.kind == streamEntry)
 	places, width := target.places(s), len(r.fields)
 	if r.fields[width-1].name == opColumn && width == len(places)+1 {
@@ -179,10 +204,13 @@ func (p *Planner) insertedInto(s *lang.Insert, target *entry) (builder, *plan.No
 	if plan.Under(r.node)[target.inlet] {
 		fail(lang.ErrorAt(s.Target, "this INSERT makes a cycle: its query depends on `%s`", target.name))
 	}
-	return b, b.project(r.node, exprs)
+	return b, b.project(r.node, exprs), r.reads
 }
 
 func (p *Planner) insertValues(s *lang.Insert, target *entry) Effect {
+	if len(target.keys) > 0 {
+		p.needTurn(s, target)
+	}
 	q, places := p.newQuery(""), target.places(s)
 	var rows []Row
 	for _, tuple := range s.Rows {
@@ -215,6 +243,7 @@ func (p *Planner) edit(statement lang.Node, name lang.Name, filter lang.Expr, as
 	if table.kind != tableEntry {
 		fail(lang.ErrorAt(name, "`%s` is a %s, and only a table's rows can be changed", table.name, strings.ToLower(table.kind)))
 	}
+	p.needTurn(statement, table)
 	b := p.newQuery("").fixedBinder(table.held.named(table.name, nil), "UPDATE or DELETE")
 	edit := plan.Edit{Where: function.Truth(true)}
 	if filter != nil {
@@ -263,10 +292,12 @@ type Inlet struct {
 	Feed *plan.Source
 	// TimeUnit is that of a numeric time column, if it is stated.
 	TimeUnit string
+	// EndsWithCopy says that an upsert is refused with ErrAfterCopy.
+	EndsWithCopy bool
 }
 
 func (e *entry) asInlet() Inlet {
-	return Inlet{e.name, e.kind == tableEntry, e.columns, e.inlet, e.feed, e.timeUnit}
+	return Inlet{e.name, e.kind == tableEntry, e.columns, e.inlet, e.feed, e.timeUnit, e.endsWithCopy() && len(e.keys) > 0}
 }
 
 // Inlets lists the streams and tables that take INSERT.
@@ -315,7 +346,7 @@ func (p *Planner) Pipe(s *lang.Insert, at Moment) (q *Query, err error) {
 	p.moment = at
 	err = attempt(s, func() {
 		refuseOptions(s)
-		b, rows := p.insertedInto(s, p.find(s.Target))
+		b, rows, _ := p.insertedInto(s, p.find(s.Target))
 		q = &Query{Text: lang.Redact(s.Source()), Output: plan.Output{Name: b.name, Node: b.flat(rows)}}
 		p.queries = append(p.queries, q)
 	})

@@ -65,6 +65,8 @@ type Moment struct {
 	Virtual int64
 	// Folder is where relative paths start.
 	Folder string
+	// TargetChanged says, in an engine, that rows have been inserted into, or edited in, the table that this statement fills.
+	TargetChanged bool
 }
 
 // Query is a statement that prints its rows or sends them to an address.

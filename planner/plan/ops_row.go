@@ -38,6 +38,8 @@ type (
 	Flatten struct {
 		PassesOn
 		ToBeginning bool
+		// With a Statement, that step is at Time instead, just before the rows that the statement inserts.
+		Time, Statement int64 `json:",omitempty"`
 	}
 	// Unnest gives a row for each item of a JSON array, with the item and its position from 1.
 	Unnest struct {

@@ -18,7 +18,7 @@ func New(n *plan.Node) (Operator, error) {
 	case *plan.Project:
 		return newProject(n, op)
 	case *plan.Flatten:
-		return &flatten{toBeginning: op.ToBeginning}, nil
+		return newFlatten(op), nil
 	case *plan.Unnest:
 		return &unnest{Unnest: op}, nil
 	case *plan.Number:

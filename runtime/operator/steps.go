@@ -21,12 +21,23 @@ func (r *restepped) of(b *column.Batch) *column.Batch {
 type flatten struct {
 	eager
 	restepped
-	toBeginning bool
+	// to, if set, is the one step of all rows.
+	to *column.Step
+}
+
+func newFlatten(op *plan.Flatten) *flatten {
+	switch {
+	case op.Statement > 0:
+		return &flatten{to: &column.Step{Time: op.Time, Seq: InsertedSeq(op.Statement, 0) - 1}}
+	case op.ToBeginning:
+		return &flatten{to: &column.Step{Time: plan.Beginning}}
+	}
+	return &flatten{}
 }
 
 func (f *flatten) Move(p Progress) Progress {
-	if f.toBeginning && p.Until != column.Forever {
-		p.Until = plan.Beginning
+	if f.to != nil && p.Until != column.Forever {
+		p.Until = f.to.Time
 	}
 	return p
 }
@@ -34,10 +45,9 @@ func (f *flatten) Move(p Progress) Progress {
 func (f *flatten) Run(in []*column.Batch, _ Progress, out *Output) {
 	flat := f.of(in[0])
 	for row, step := range in[0].Steps {
-		if f.toBeginning {
-			step.Time = plan.Beginning
+		if flat.Steps[row] = (column.Step{Time: step.Time}); f.to != nil {
+			flat.Steps[row] = *f.to
 		}
-		flat.Steps[row] = column.Step{Time: step.Time}
 	}
 	out.Send(flat)
 }

@@ -11,3 +11,8 @@ CREATE TABLE prices (item VARCHAR PRIMARY KEY, price INT);
 INSERT INTO prices VALUES ('bolt', 5), ('nut', 6);
 INSERT INTO prices SELECT 'bolt', 50;
 SELECT * FROM prices ORDER BY item;
+
+-- They enter at the statement's time.
+AT 1000 DELETE FROM prices;
+INSERT INTO prices SELECT 'nut', 7;
+UPDATE prices SET price = price * 2;
