@@ -67,10 +67,13 @@ func TestKillsLoseNoJMSMessage(t *testing.T) {
 			runUntil(t, Patience, "-e", "CREATE STREAM s (id BIGINT) FROM '"+address+"' WITH (durable = 'app', stop = 'latest'); SELECT * FROM s")
 			wait := b.StartSending(t, address, 600, messages...)
 			var got []byte
-			lives := 0
+			lives, most, progressed := 0, 0, time.Now()
 			for life := 500 * time.Millisecond; lives < 5 || bytes.Count(got, []byte("\n")) < count; lives, life = lives+1, life+life/8 {
-				if lives > 30 {
-					t.Fatalf("%d of %d rows after %d kills", bytes.Count(got, []byte("\n")), count, lives)
+				// The broker sets the sender's pace, so only a standstill is a failure.
+				if rows := bytes.Count(got, []byte("\n")); rows > most {
+					most, progressed = rows, time.Now()
+				} else if time.Since(progressed) > Patience {
+					t.Fatalf("%d of %d rows after %d kills", rows, count, lives)
 				}
 				runUntil(t, life/2+time.Duration(random.Int64N(int64(life))), "--state", filepath.Join(folder, "state"), "--checkpoint-every", "100ms", "-e", script)
 				got, _ = os.ReadFile(out)
