@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner"
+	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/engine"
 )
 
@@ -26,7 +28,7 @@ func (c *change) launch() (err error) {
 		q.hold()
 		c.notePassing(q.sources)
 		if c.undo = append(c.undo, q.letGo); q.Paused != nil {
-			paused = append(paused, q.Query)
+			paused, err = append(paused, q.Query), cmp.Or(err, q.checkPausedStart())
 		}
 	}
 	if err == nil && paused != nil {
@@ -86,6 +88,18 @@ func (c *change) startJobs() (runs []*run, err error) {
 		}
 	}
 	return runs, nil
+}
+
+// checkPausedStart refuses a new query that would miss what is published while it is paused. On Kafka an instance's
+// own place is in its checkpoints, and so begins only when it runs.
+func (q *query) checkPausedStart() error {
+	for _, source := range q.sources {
+		if isKafka(source) && source.Durable != "" && source.Subscription == plan.Each && strings.EqualFold(source.Endpoint.Options["start"], "latest") {
+			return lang.ErrorAt(q.statement, "%s would start paused, and miss what comes to %s until it is resumed", q.Name, source.Name).
+				WithHint("with subscription = 'each' and start = 'latest', its place is fixed when it first runs; pause it afterwards, or give start a time")
+		}
+	}
+	return nil
 }
 
 // commit stores the catalog and the inserted rows in one step, and then lets them be seen.

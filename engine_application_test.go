@@ -221,3 +221,9 @@ func TestEngineCountsTheTasksOfAnApplication(t *testing.T) {
 		t.Errorf("once it is paused it has %+v, %v", status.Progress, err)
 	}
 }
+
+func TestAQueryDoesNotStartPausedWithoutAPlace(t *testing.T) {
+	b := openEngine(t, weir.Config{})
+	_, script := b.newApplication(", subscription = 'each'")
+	b.refuses(strings.Replace(script, "earliest", "latest", 1)+"PAUSE QUERY sums", "pause it afterwards")
+}

@@ -136,7 +136,9 @@ func (s *Session) jobConfig(printer Printer, outputs []*plan.Output) engine.Conf
 			if endpoint == nil || s.options.Mode == Offline {
 				return printer.Destination, "", nil
 			}
-			made := func(to *plan.Endpoint) (contract.Destination, string, error) { return s.destination(output, to, outputs) }
+			made := func(to *plan.Endpoint) (contract.Destination, string, error) {
+				return s.destination(output, to, outputs)
+			}
 			if s.run != nil && s.run.shared && isFile(endpoint) {
 				return s.run.sharedFile(endpoint, made)
 			}
