@@ -214,7 +214,8 @@ func (l *lane) judge(p *piece, part *partition) *column.Batch {
 		reached = max(reached, min(at, ceiling))
 		l.rows = append(l.rows, int32(row))
 	}
-	if len(l.rows) < b.Len() || !l.ownTime {
+	// The other lanes need the times as they came.
+	if len(l.rows) < b.Len() || !l.ownTime && len(l.lanes) > 1 {
 		l.kept.Reset()
 		l.kept.Gather(b, l.rows)
 		b = l.kept

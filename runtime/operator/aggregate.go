@@ -21,7 +21,12 @@ type grouper struct {
 	keys     *state.Keys
 	keyTypes []lang.Type
 	groups   state.Index[group]
-	ids      []int32
+	// ids has the group of each row of the batch in hand.
+	ids []int32
+	// keyRows are rows of that batch whose keys the output has yet to get, which is quicker than decoding them. That needs exact
+	// keys: a group's is not always its rows', as with the two zeros of a DOUBLE.
+	keyRows   []int32
+	exactKeys bool
 	// span is above the number of every group that was ever cleared.
 	span int
 	// touched lists the groups that the open step has changed.
@@ -35,15 +40,19 @@ type group struct {
 }
 
 type touch struct {
-	id   int32
-	rank int64
+	// row is one of the group's in the batch in hand, or noRow.
+	id, row int32
+	rank    int64
 }
+
+const noRow = -1
 
 func newAggregate(n *plan.Node, op *plan.Aggregate) (*grouper, error) {
 	input := n.Inputs[0]
 	g := &grouper{Aggregate: op, sequenced: input.Sequenced, pulse: input.Flow == plan.Pulse,
 		add: aggregate.Add, remove: aggregate.Remove, give: aggregate.Emit,
 		keys: state.NewKeys(op.Keys), keyTypes: typesAt(n.Reads[0], op.Keys)}
+	g.exactKeys = !slices.ContainsFunc(g.keyTypes, func(t lang.Type) bool { return t.Kind == lang.Double })
 	departure := plan.LeaveAnyhow
 	if !input.RowsLeave() {
 		departure = plan.NeverLeave
@@ -72,12 +81,15 @@ func (g *grouper) Run(in []*column.Batch, p Progress, out *Output) {
 	g.keys.Read(b)
 	if len(in) > 1 && in[1].Len() > 0 && g.groups.Len() == 0 && (b.Len() == 0 || in[1].Steps[0].Compare(b.Steps[0]) < 0) {
 		g.open = in[1].Steps[0]
-		g.touch(loadKeys(Numbers(0), &g.groups, 0)[0], 0, out)
+		g.touch(touch{loadKeys(Numbers(0), &g.groups, 0)[0], noRow, 0}, b, out)
 	}
+	g.ids = column.Sized(g.ids, b.Len())
+	g.groups.Guess(g.keys, 0, g.ids)
+	inherited := len(g.touched)
 	for from, to := 0, 0; from < b.Len(); from = to {
 		if to = b.StepEnd(from); b.Steps[from] != g.open {
 			g.closeStep(b, out)
-			g.open = b.Steps[from]
+			g.open, inherited = b.Steps[from], 0
 		}
 		g.take(b, from, to, out)
 	}
@@ -85,26 +97,29 @@ func (g *grouper) Run(in []*column.Batch, p Progress, out *Output) {
 		g.closeStep(b, out)
 	}
 	g.flush(b, out)
+	for i := inherited; i < len(g.touched); i++ {
+		g.touched[i].row = noRow
+	}
 }
 
 // take adds some rows of the open step to their groups.
 func (g *grouper) take(b *column.Batch, from, to int, out *Output) {
-	g.ids = column.Sized(g.ids, to-from)
-	g.groups.AddAll(g.keys, from, g.ids)
+	ids := g.ids[from:to]
+	g.groups.AddGuessed(g.keys, from, ids)
 	groups := g.groups.Values
-	for i, id := range g.ids {
+	for i, id := range ids {
 		if g.pulse && int(id) <= len(g.touched) {
 			// A pulse's groups are numbered as they are touched, and need no count, so most rows need not load theirs.
 			continue
 		}
 		if !groups[id].touched {
-			g.touch(id, b.Ranks[from+i], out)
+			g.touch(touch{id, int32(from + i), b.Ranks[from+i]}, b, out)
 		}
 		groups[id].rows += int64(b.Sign(from + i))
 	}
 	start := len(g.program)
-	g.program = slices.Grow(g.program, len(g.ids))[:start+len(g.ids)]
-	for i, id := range g.ids {
+	g.program = slices.Grow(g.program, len(ids))[:start+len(ids)]
+	for i, id := range ids {
 		action := g.add
 		if b.Sign(from+i) == column.Leave {
 			action = g.remove
@@ -113,19 +128,31 @@ func (g *grouper) take(b *column.Batch, from, to int, out *Output) {
 	}
 }
 
-func (g *grouper) touch(id int32, rank int64, out *Output) {
-	g.groups.Values[id].touched = true
-	g.touched = append(g.touched, touch{id, rank})
-	if g.groups.Values[id].given {
-		g.emit(id, column.Leave, rank, out)
+func (g *grouper) touch(t touch, b *column.Batch, out *Output) {
+	g.groups.Values[t.id].touched = true
+	g.touched = append(g.touched, t)
+	if g.groups.Values[t.id].given {
+		g.emit(t, column.Leave, t.rank, b, out)
 	}
 }
 
-func (g *grouper) emit(id int32, sign int8, rank int64, out *Output) {
-	g.do(g.give, id, 0)
-	g.groups.Decode(id, g.keyTypes, out.Columns)
+func (g *grouper) emit(t touch, sign int8, rank int64, b *column.Batch, out *Output) {
+	g.do(g.give, t.id, 0)
+	if t.row != noRow && g.exactKeys {
+		g.keyRows = append(g.keyRows, t.row)
+	} else {
+		g.gatherKeys(b, out)
+		g.groups.Decode(t.id, g.keyTypes, out.Columns)
+	}
 	out.Stamp(g.open, sign)
 	out.Ranks = append(out.Ranks, rank)
+}
+
+func (g *grouper) gatherKeys(b *column.Batch, out *Output) {
+	for i := 0; i < len(g.Keys) && len(g.keyRows) > 0; i++ {
+		out.Columns[i].Gather(&b.Columns[g.Keys[i]], g.keyRows)
+	}
+	g.keyRows = g.keyRows[:0]
 }
 
 func (g *grouper) closeStep(args *column.Batch, out *Output) {
@@ -133,7 +160,7 @@ func (g *grouper) closeStep(args *column.Batch, out *Output) {
 		current := &g.groups.Values[t.id]
 		current.touched, current.given = false, current.rows > 0 || g.Always
 		if current.given {
-			g.emit(t.id, column.Enter, RankPhase+t.rank, out)
+			g.emit(t, column.Enter, RankPhase+t.rank, args, out)
 		}
 		if g.pulse || !current.given {
 			g.do(aggregate.Clear, t.id, 0)
@@ -153,7 +180,7 @@ func (g *grouper) closeStep(args *column.Batch, out *Output) {
 }
 
 func (g *grouper) flush(args *column.Batch, out *Output) {
-	if len(g.program) > 0 {
+	if g.gatherKeys(args, out); len(g.program) > 0 {
 		g.run(args, max(g.span, len(g.groups.Values)), out.Batch)
 		g.send(out)
 	}
@@ -196,7 +223,7 @@ func (g *grouper) Load(tables []*column.Batch) {
 	for row, id := range ids {
 		g.groups.Values[id] = group{rows: rows[row], touched: touched[row] == 1, given: touched[row] == 0}
 		if touched[row] == 1 {
-			g.open, g.touched = table.Steps[row], append(g.touched, touch{id, table.Ranks[row]})
+			g.open, g.touched = table.Steps[row], append(g.touched, touch{id, noRow, table.Ranks[row]})
 		}
 	}
 	g.load(table, ids, len(g.groups.Values))

@@ -183,6 +183,9 @@ func (m *Merger) lead(first *run, before int64) int {
 			rival = other
 		}
 	}
+	if all := first.rows.Len(); first.precedes(first.rows.Steps[all-1], rival) {
+		return all
+	}
 	end := first.at + 1
 	for end < first.rows.Len() && first.precedes(first.rows.Steps[end], rival) {
 		end++

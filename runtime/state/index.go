@@ -31,6 +31,8 @@ type Index[V any] struct {
 	arena  column.Arena
 	// block is where the first long key of each number goes. Later ones take its place, if they fit.
 	block []byte
+	// removed says that a key has gone since the last Guess.
+	removed bool
 	// warmed only keeps the compiler from dropping loads.
 	warmed byte
 }
@@ -111,16 +113,26 @@ func (x *Index[V]) add(keys *Keys, row int) int32 {
 	return e.id
 }
 
-// AddAll is Add for the rows from first on, one for each of ids. It first tries the two likeliest
-// places of each key, in loops without branches, so that the processor can overlap the loads.
+// AddAll is Add for the rows from first on, one for each of ids.
 func (x *Index[V]) AddAll(keys *Keys, first int, ids []int32) {
-	if x.size == 0 || len(ids) == 1 {
+	x.Guess(keys, first, ids)
+	x.AddGuessed(keys, first, ids)
+}
+
+// Guess tries the two likeliest places of each row's key, in loops without branches, so that the processor can overlap the loads.
+func (x *Index[V]) Guess(keys *Keys, first int, ids []int32) {
+	if x.removed = false; x.size == 0 || len(ids) == 1 {
 		clear(ids)
 	} else {
 		x.guess(keys.words[first:][:len(ids)], ids)
 	}
+}
+
+// AddGuessed is AddAll for some of the ids of the last Guess. Keys may have come and gone since.
+func (x *Index[V]) AddGuessed(keys *Keys, first int, ids []int32) {
 	for i, id := range ids {
-		if id == None || keys.words[first+i].long() && !bytes.Equal(x.long[id], keys.longKey(first+i)) {
+		w := keys.words[first+i]
+		if id == None || x.removed && (int(id) >= len(x.words) || x.words[id] != w) || w.long() && !bytes.Equal(x.long[id], keys.longKey(first+i)) {
 			ids[i] = x.add(keys, first+i)
 		}
 	}
@@ -222,7 +234,7 @@ func (x *Index[V]) Remove(id int32) {
 		}
 	}
 	var zero V
-	x.table[hole], x.Values[id] = entry{}, zero
+	x.table[hole], x.Values[id], x.words[id], x.removed = entry{}, zero, noWord, true
 	x.free = append(x.free, id)
 	x.size--
 }
@@ -233,6 +245,7 @@ func (x *Index[V]) Clear() {
 		x.table = nil
 	}
 	clear(x.table)
+	x.removed = true
 	x.words, x.Values, x.free, x.size = x.words[:0], x.Values[:0], x.free[:0], 0
 }
 

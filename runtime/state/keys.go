@@ -26,6 +26,9 @@ const (
 	longMark    = 0xff << lengthShift
 )
 
+// noWord is too long for a short key, and has no mark of a long one.
+var noWord = word{high: (shortKey + 1) << lengthShift}
+
 func (w word) long() bool { return w.high >= longMark }
 
 func (w word) hash() uint64 {
