@@ -14,6 +14,9 @@ const (
 	// MaxChain bounds the operators, joins and set operations that stand on top of each other,
 	// as in a OR b OR c. It is wide enough for generated filters. Lists, such as that of IN, do not count.
 	MaxChain = 5000
+	// maxRepeated bounds the tokens that come of writing the x of x < ANY (a, b) out for each item.
+	// Nesting that form would otherwise double the tree at each level.
+	maxRepeated = 50_000
 )
 
 // Parse reads a script. lookup gives the value of each ${name}, and may be nil.
@@ -43,6 +46,8 @@ type script struct {
 	properties []string
 	// height is that of the tallest chain of operators finished at this level of nesting.
 	height int
+	// repeated counts the tokens that writing operands out has added to the statement.
+	repeated int
 }
 
 // parser is a participle grammar whose custom terms are bound to one script at a time.
@@ -193,7 +198,7 @@ func attempt(parse func()) (failure *stuck, refusal *Diagnostic) {
 func (p *parser) statement() Statement {
 	p.classifyBrackets()
 	p.lex, _ = lexer.Upgrade(&feed{tokens: p.tokens}) // a feed never fails
-	p.nesting, p.height, p.properties = 0, 0, p.propertyNames()
+	p.nesting, p.height, p.repeated, p.properties = 0, 0, 0, p.propertyNames()
 	read := rule[statementRule](p)
 	if p.peek(0).class != lexer.EOF {
 		panic(stuck{at: p.cursor()})

@@ -75,11 +75,11 @@ func (p *parser) expr() Expr { return p.exprAbove(notAnOperator) }
 // exprAbove reads an expression whose operators all bind more tightly than a level.
 func (p *parser) exprAbove(floor precedence) Expr {
 	defer p.ascend(p.descend())
-	first := p.cursor()
+	first, repeated := p.cursor(), p.repeated
 	left := p.prefixed()
 	for level := p.operatorLevel(); level > floor; level = p.operatorLevel() {
 		operator := p.cursor()
-		left = p.operation(left, level)
+		left = p.operation(left, operator-first+p.repeated-repeated, level)
 		setSpan(left, p.since(first))
 		p.chain(operator)
 	}
@@ -106,13 +106,13 @@ func (p *parser) prefixed() Expr {
 	return &Unary{p.since(first), t.word, operand}
 }
 
-// operation reads an operator and what follows it. The caller sets the span.
-func (p *parser) operation(left Expr, level precedence) Expr {
+// operation reads an operator and what follows it. Size counts the tokens of left, written out. The caller sets the span.
+func (p *parser) operation(left Expr, size int, level precedence) Expr {
 	switch level {
 	case isLevel:
 		return p.isTest(left)
 	case comparisonLevel:
-		return p.comparison(left)
+		return p.comparison(left, size)
 	case membershipLevel:
 		return p.membership(left)
 	case zoneLevel:
@@ -154,7 +154,7 @@ func (p *parser) isTest(left Expr) Expr {
 	return &Binary{Op: op, Left: left, Right: p.exprAbove(isLevel)}
 }
 
-func (p *parser) comparison(left Expr) (compared Expr) {
+func (p *parser) comparison(left Expr, size int) (compared Expr) {
 	op := p.next().word
 	if op == "!=" || op == "^=" {
 		op = "<>"
@@ -163,7 +163,7 @@ func (p *parser) comparison(left Expr) (compared Expr) {
 		if all := p.next().word == "ALL"; p.peek(0).class == openQuery {
 			compared = &Quantified{Op: op, All: all, Operand: left, Query: p.bracketedQuery()}
 		} else {
-			compared = p.quantifiedList(op, all, left)
+			compared = p.quantifiedList(op, all, left, size)
 		}
 	} else {
 		compared = &Binary{Op: op, Left: left, Right: p.exprAbove(comparisonLevel)}

@@ -57,7 +57,7 @@ func (p *parser) maybeMonths() (unit, count Expr, found bool) {
 }
 
 // quantifiedList reads the list of x < ANY (1, 2) or x < ALL (ARRAY[1, 2]).
-func (p *parser) quantifiedList(operator string, all bool, left Expr) Expr {
+func (p *parser) quantifiedList(operator string, all bool, left Expr, size int) Expr {
 	first := p.cursor()
 	var list []Expr
 	if p.sees("(", "ARRAY", "[") {
@@ -70,6 +70,11 @@ func (p *parser) quantifiedList(operator string, all bool, left Expr) Expr {
 	}
 	if operator == "=" && !all || operator == "<>" && all {
 		return &In{Not: all, Operand: left, List: list}
+	}
+	added := (size - 1) * (len(list) - 1)
+	if p.repeated += added; added > maxRepeated {
+		panic(ErrorAt(p.since(first), "this expression expands to more than %d operations", maxRepeated).
+			WithHint("name its inner part in a view or a subquery"))
 	}
 	connective := "OR"
 	if all {

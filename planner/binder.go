@@ -168,6 +168,7 @@ func (b *binder) call(c *lang.Call) *plan.Expr {
 		return b.expr(b.fields[i])
 	}
 	if defined := b.functions[key(c.Name.Text)]; defined != nil {
+		check(bind.Plain(c))
 		return b.expand(defined, c, b.values(c.Args))
 	}
 	switch {
@@ -222,8 +223,6 @@ func (b *binder) expand(f *userFunction, at lang.Node, args []*plan.Expr) *plan.
 		return nil, nil
 	}
 	expanded := substitute(body.value(f.Body), args)
-	if err := function.CheckRepeats(expanded, 1); err != nil {
-		fail(bind.Place(err, at))
-	}
+	check(bind.Place(function.CheckRepeats(expanded, 1), at))
 	return expanded
 }

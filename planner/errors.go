@@ -10,10 +10,14 @@ type refusal struct{ err error }
 
 func fail(err error) { panic(refusal{err}) }
 
-func must[T any](value T, err error) T {
+func check(err error) {
 	if err != nil {
 		fail(err)
 	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
 	return value
 }
 
@@ -33,8 +37,4 @@ func attempt(at lang.Node, planning func()) (err error) {
 }
 
 // placed points the errors of some planning at a node.
-func placed(at lang.Node, planning func()) {
-	if err := attempt(at, planning); err != nil {
-		fail(err)
-	}
-}
+func placed(at lang.Node, planning func()) { check(attempt(at, planning)) }

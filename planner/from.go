@@ -294,7 +294,7 @@ func (q *query) numbered(r relation) relation {
 }
 
 func (f *fromClause) unnest(left relation, ast *lang.Unnest, join *lang.Join) relation {
-	if join.Kind == "RIGHT" || join.Kind == "FULL" || len(join.Using) > 0 {
+	if join.Kind == "RIGHT" || join.Kind == "FULL" || join.Natural || len(join.Using) > 0 {
 		fail(lang.ErrorAt(ast, "UNNEST takes a comma, JOIN ... ON or LEFT JOIN ... ON TRUE"))
 	}
 	array := f.fixedBinder(left, "UNNEST").value(ast.Array)

@@ -82,7 +82,6 @@ func (f *fromClause) lateral(left relation, join *lang.Join, preserved bool) rel
 	if !isPlainSubquery(ast) || join.Kind == "RIGHT" || join.Kind == "FULL" || join.Natural || len(join.Using) > 0 {
 		fail(lang.ErrorAt(ast, "LATERAL takes a comma, JOIN ... ON or LEFT JOIN ... ON, and no window or pattern"))
 	}
-	f.spend(ast)
 	if preserved {
 		left = f.withOuter(left, &lang.Subquery{Query: ast.Query}, join.On)
 	}

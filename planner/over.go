@@ -55,9 +55,20 @@ func (q *query) frame(r *relation, spec frameSpec, calls []plan.Aggregation, old
 	return columnsOf(r.node, len(n.Columns), len(r.node.Columns))
 }
 
+func isAnalytic(c *lang.Call) bool { return c.Over != nil }
+
+// frameKeys lists what the OVER calls in some expressions are partitioned and ordered by.
+func (s *selection) frameKeys(exprs []lang.Expr) (keys []lang.Expr) {
+	for _, c := range callsIn(exprs, isAnalytic) {
+		ast := spelt(*c.Over, s.ast.Windows)
+		keys = append(keys, sortExprs(&lang.Query{PartitionBy: ast.PartitionBy, OrderBy: ast.OrderBy})...)
+	}
+	return keys
+}
+
 // analytics plans the OVER calls of a select list. Aggregates over one frame share an operator.
 func (s *selection) analytics() {
-	calls := callsIn(resultExprs(s.ast, s.sorting...), func(c *lang.Call) bool { return c.Over != nil })
+	calls := callsIn(resultExprs(s.ast, s.sorting...), isAnalytic)
 	if len(calls) == 0 {
 		return
 	}
@@ -96,7 +107,7 @@ func (s *selection) analytics() {
 
 // isNavigation picks out the aggregates that do not skip NULL when they have an OVER.
 func isNavigation(c *lang.Call) bool {
-	return c.Filter == nil && (strings.EqualFold(c.Name.Text, "FIRST_VALUE") || strings.EqualFold(c.Name.Text, "LAST_VALUE"))
+	return c.Filter == nil && !c.Distinct && c.OrderBy == nil && (strings.EqualFold(c.Name.Text, "FIRST_VALUE") || strings.EqualFold(c.Name.Text, "LAST_VALUE"))
 }
 
 // rank counts the rows that sort before a row, or with dense their distinct places, and adds 1.
@@ -131,6 +142,9 @@ func (s *selection) navigation(c *lang.Call, spec frameSpec) *plan.Expr {
 			WithHint("aggregates, ROW_NUMBER, RANK, DENSE_RANK, LAG, FIRST_VALUE and LAST_VALUE do; a stream cannot look ahead"))
 	case len(c.Args) < arity[0] || len(c.Args) > arity[1]:
 		fail(lang.ErrorAt(c, "%s does not take %d arguments", name, len(c.Args)))
+	}
+	check(bind.Plain(c))
+	switch {
 	case name == "FIRST_VALUE":
 		return s.frame(s.relation, spec, nil, s.values(c.Args))[0]
 	case name == "LAST_VALUE":

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/bind"
 	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
@@ -50,8 +51,8 @@ type Planner struct {
 func New(connectors Connectors, offline bool) *Planner {
 	p := &Planner{connectors: connectors, offline: offline, addresses: map[string]relation{},
 		unit: unitAt(0)}
-	errors := &plan.Source{Name: "errors", Kind: plan.ErrorSource, Columns: plan.ErrorColumns(), TimeColumn: plan.NoColumn}
-	p.entries = []*entry{{name: errors.Name, kind: streamEntry, builtIn: true, columns: errors.Columns, stream: streamOf(errors, len(errors.Columns))}}
+	bad := &plan.Source{Name: "errors", Kind: plan.ErrorSource, Columns: plan.ErrorColumns(), TimeColumn: plan.NoColumn}
+	p.entries = []*entry{{name: bad.Name, kind: streamEntry, builtIn: true, columns: bad.Columns, stream: streamOf(bad, len(bad.Columns))}}
 	return p
 }
 
@@ -251,7 +252,7 @@ func (p *Planner) checkFunction(f *userFunction) {
 		p.newQuery("").binder(nil).expand(f, f, args)
 	}
 	lang.Walk(f.Body, func(e lang.Expr) bool {
-		if path, ok := e.(*lang.Path); ok && !parameters.knows(path) {
+		if path, ok := e.(*lang.Path); ok && !parameters.knows(path) && !bind.IsClock(path) {
 			fail(lang.ErrorAt(path, "`%s` is not a parameter of %s", path.Source(), f.Name.Text))
 		}
 		if c, ok := e.(*lang.Call); ok && !function.IsScalar(c.Name.Text) && f.earlier[key(c.Name.Text)] == nil {

@@ -32,8 +32,8 @@ type withItem struct {
 	outer *withItem
 }
 
-// maxParts bounds the sources and function calls of one statement, once WITH names and functions
-// are written out: a few lines can double them again and again.
+// maxParts bounds the sources, subqueries and function calls that are planned for one statement. A few lines
+// can double them again and again: WITH names and functions are written out, and some subqueries are planned twice.
 const maxParts = 10_000
 
 func (p *Planner) newQuery(name string) *query {
@@ -43,8 +43,8 @@ func (p *Planner) newQuery(name string) *query {
 
 func (q *query) spend(at lang.Node) {
 	if *q.budget--; *q.budget < 0 {
-		fail(lang.ErrorAt(at, "the statement has more than %d sources and calls of its own functions", maxParts).
-			WithHint("make a view of what it repeats"))
+		fail(lang.ErrorAt(at, "the statement has more than %d sources, subqueries and calls of its own functions", maxParts).
+			WithHint("make a view of what it repeats or nests"))
 	}
 }
 

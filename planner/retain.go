@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/planner/bind"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -74,6 +75,7 @@ func (q *query) lookBack(r relation, calls []*lang.Call, within reach) relation 
 		if len(c.Args) < 1 || len(c.Args) > 2 {
 			fail(lang.ErrorAt(c, "%s takes a number of events and a column", strings.ToUpper(c.Name.Text)).WithHint("as in PREV(1, price)"))
 		}
+		check(bind.Plain(c))
 		argument, back := c.Args[len(c.Args)-1], int64(1)
 		if slices.ContainsFunc(pathsIn(argument), func(path *lang.Path) bool { return !r.knows(path) }) {
 			continue

@@ -77,7 +77,7 @@ func isGroupAggregate(c *lang.Call) bool { return c.Over == nil && bind.IsAggreg
 // group plans GROUP BY and the aggregates, if there are any.
 func (s *selection) group() {
 	exprs := resultExprs(s.ast, s.sorting...)
-	calls := callsIn(exprs, isGroupAggregate)
+	calls := callsIn(slices.Concat(exprs, s.frameKeys(exprs)), isGroupAggregate)
 	if len(calls) == 0 && len(s.ast.GroupBy) == 0 && (s.ast.Having == nil || s.builder.eql) {
 		return
 	}

@@ -64,6 +64,7 @@ type question struct {
 
 // ask plans a subquery, whose guard may be nil.
 func (b *binder) ask(ast *lang.Query, g *guard) question {
+	b.spend(ast)
 	inner, outer := *b.query, *b.relation
 	inner.inExpression, outer.guard = true, g
 	asked := b.consult(inner.relationOf(ast, &outer))

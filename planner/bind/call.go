@@ -45,6 +45,14 @@ func Aggregation(call *lang.Call, resolve Resolver) (a plan.Aggregation, err err
 	return a, Place(err, call)
 }
 
+// Plain refuses the clauses that only an aggregate takes.
+func Plain(call *lang.Call) error {
+	if call.Distinct || call.Filter != nil || len(call.OrderBy) > 0 || call.Semantics != "" {
+		return lang.ErrorAt(call, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY, RUNNING or FINAL", strings.ToUpper(call.Name.Text))
+	}
+	return nil
+}
+
 // misplaced says where the functions belong that only a resolver can bind.
 var misplaced = map[string]string{
 	"PREV": "in MATCH_RECOGNIZE and in EQL", "PRIOR": "in EQL", "NEXT": "in MATCH_RECOGNIZE",
@@ -63,8 +71,8 @@ func (r Resolver) call(e *lang.Call) (*plan.Expr, error) {
 		return nil, lang.ErrorAt(e, "%s is not allowed here", name).WithHint("it works " + misplaced[name])
 	case !function.IsScalar(name) && name != "PROPERTY" && name != "SELECTOR_GROUP":
 		return nil, lang.ErrorAt(e.Name, "unknown function %s", e.Name.Text).WithHint(lang.DidYouMean(name, function.Names()))
-	case e.Distinct || e.Filter != nil || len(e.OrderBy) > 0 || e.Semantics != "":
-		return nil, lang.ErrorAt(e, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY, RUNNING or FINAL", name)
+	case Plain(e) != nil:
+		return nil, Plain(e)
 	// The parser has made the hidden column the first argument.
 	case name == "SELECTOR_GROUP":
 		return Expr(e.Args[0], r)

@@ -77,7 +77,13 @@ func followPath(args []*plan.Expr) (*plan.Expr, error) {
 	return found, nil
 }
 
+// fromZero turns an index that counts from 0, or if negative from the end, into a subscript.
 func fromZero(args []*plan.Expr) (*plan.Expr, error) {
+	for _, arg := range args {
+		if err := CheckRepeats(arg, 2); err != nil {
+			return nil, err
+		}
+	}
 	integer := lang.BigInt.Type()
 	base := call("CASE", integer, call("<", lang.Boolean.Type(), args[1], plan.Integer(0)), call("JSON_ARRAY_LENGTH", integer, args[0]), plan.Integer(0))
 	return Call("[]", args[0], call("+", integer, call("+", integer, base, args[1]), plan.Integer(1)))
