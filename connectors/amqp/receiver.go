@@ -10,6 +10,8 @@ const (
 	firstCredit, mostCredit, creditBytes = 64, 4096, 16 << 20
 	// quietWait is the silence after which the broker is asked whether it has more.
 	quietWait = 50 * time.Millisecond
+	// askAgain is when that question is repeated. Artemis ignores one that comes just as it finishes answering the last.
+	askAgain  = time.Second
 	blockSize = 256 << 10
 )
 
@@ -30,8 +32,8 @@ type receiver struct {
 	draining  bool
 	drainFrom int64
 	empties   int
-	// askAt is when it is next asked, unless a message comes.
-	askAt time.Time
+	// askAt is when it is next asked, unless a message comes, and asked when it last was.
+	askAt, asked time.Time
 }
 
 func (c *connection) receive(ctx context.Context, t terms) (*receiver, error) {
@@ -75,12 +77,16 @@ func (r *receiver) grant(upTo int64, drain bool) (bool, error) {
 		size = min(max(creditBytes*r.received/(r.receivedBytes+1), 2), mostCredit)
 	}
 	wanted, credit := min(upTo, r.taken+size)-r.received, max(int64(int32(r.limit-r.count)), 0)
-	if r.draining || wanted <= 0 || credit > wanted/2 && !drain {
+	switch {
+	case r.draining && credit > 0 && time.Since(r.asked) >= askAgain:
+	case r.draining || wanted <= 0 || credit > wanted/2 && !drain:
 		defer r.mutex.Unlock()
 		return r.draining || credit > 0, nil
+	default:
+		r.limit, r.draining, r.drainFrom = r.count+uint32(max(wanted, credit)), drain, r.received
 	}
-	r.limit, r.draining, r.drainFrom = r.count+uint32(max(wanted, credit)), drain, r.received
-	frame := r.flow(drain)
+	r.asked = time.Now()
+	frame := r.flow(r.draining)
 	r.mutex.Unlock()
 	return true, r.tell(frame)
 }

@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -50,6 +51,23 @@ func TestABacklogIsNeverCaughtUp(t *testing.T) {
 		wantNumbers(t, r.catchUp(), 0, count)
 		r.finish()
 		wantNumbers(t, open(t, newSource(t, billing, finite, address), contract.Alone).toEnd(), 0, 0)
+	})
+}
+
+func TestAQuestionThatTheBrokerMissesIsAskedAgain(t *testing.T) {
+	kinds(t, func(t *testing.T, _ *broker, address string) {
+		publish(t, address, 0, 3)
+		ctx, cancel := context.WithTimeout(t.Context(), Patience)
+		defer cancel()
+		r := Must(newSource(t, billing, nil, address).members[0].attachAs(ctx, contract.Alone))
+		defer r.end()
+		// This is a request that was sent, as far as the receiver knows.
+		r.mutex.Lock()
+		r.limit, r.draining, r.asked = r.count+firstCredit, true, time.Now()
+		r.mutex.Unlock()
+		if count, err := r.exhaust(ctx, 10); count != 3 || err != nil {
+			t.Errorf("got %d messages, and %v", count, err)
+		}
 	})
 }
 
