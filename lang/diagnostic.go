@@ -9,6 +9,24 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
+// Diagnostic says why a script does not compile, and where.
+type Diagnostic struct {
+	Span    Span
+	Message string
+	Hint    string
+}
+
+// ErrorAt makes a diagnostic that points at a node.
+func ErrorAt(at Node, format string, args ...any) *Diagnostic {
+	return &Diagnostic{Span: at.Where(), Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint adds what the user might do instead. An empty hint is none.
+func (d *Diagnostic) WithHint(hint string) *Diagnostic {
+	d.Hint = hint
+	return d
+}
+
 // A long line is cut to this many columns before and after the place that a diagnostic points at.
 const (
 	columnsBefore = 80
@@ -91,6 +109,12 @@ func (s Span) excerpt() string {
 	return "  " + before + after + "\n  " + strings.Repeat(" ", runewidth.StringWidth(before)) + "^"
 }
 
+// SteersTerminal reports whether a terminal would obey a character, and not show it.
+func SteersTerminal(r rune) bool {
+	const firstBidiControl = 0x61c
+	return unicode.IsControl(r) || r >= firstBidiControl && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
 // harmless makes text safe for one line of a terminal, and its width independent of tab stops.
 func harmless(text string) string {
 	var safe strings.Builder
@@ -98,7 +122,7 @@ func harmless(text string) string {
 		switch {
 		case r == '\t':
 			safe.WriteString("    ")
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case SteersTerminal(r):
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		default:
 			safe.WriteRune(r)

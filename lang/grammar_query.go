@@ -171,7 +171,7 @@ func (r *bodyRule) buildInLine(p *parser) Body {
 		query.Span = at
 		return query
 	case r.Values != nil:
-		return unionOfRows(r.Values.get())
+		return UnionOfRows(r.Values.get())
 	}
 	return selectAll(&Source{Span: at, Name: r.View.get()})
 }
@@ -180,11 +180,11 @@ func selectAll(source *Source) *Select {
 	return &Select{Span: source.Span, Items: []SelectItem{{Expr: &Star{Span: source.Span}}}, From: []From{source}}
 }
 
-// unionOfRows turns VALUES into a balanced UNION ALL, with PostgreSQL's names for the columns.
-func unionOfRows(rows []*Tuple) Body {
+// UnionOfRows turns VALUES into a balanced UNION ALL, with PostgreSQL's names for the columns.
+func UnionOfRows(rows []*Tuple) Body {
 	if half := len(rows) / 2; half > 0 {
 		at := Span{rows[0].File, rows[0].Start, rows[len(rows)-1].End}
-		return &SetOperation{at, "UNION", true, unionOfRows(rows[:half]), unionOfRows(rows[half:])}
+		return &SetOperation{at, "UNION", true, UnionOfRows(rows[:half]), UnionOfRows(rows[half:])}
 	}
 	block := &Select{Span: rows[0].Span}
 	for i, item := range rows[0].Items {

@@ -43,18 +43,6 @@ func Tokens(text string) []Token {
 	return tokens
 }
 
-// Complete reports whether the text ends a statement: its strings and comments are closed,
-// and its last token other than a comment is a semicolon.
-func Complete(text string) bool {
-	ended := false
-	for t, ok := scan(text, 0); ok; t, ok = scan(text, t.End) {
-		if t.Kind != CommentToken || t.Unclosed {
-			ended = text[t.Start:t.End] == ";"
-		}
-	}
-	return ended
-}
-
 const byteOrderMark = '\uFEFF'
 
 func isSpace(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark || r == '\u200B' }

@@ -17,17 +17,6 @@ func TestTokens(t *testing.T) {
 	}
 }
 
-func TestComplete(t *testing.T) {
-	for text, want := range map[string]bool{
-		"SELECT 1;": true, "SELECT ';'; -- done": true, "SELECT 1; /* a */\n": true,
-		"": false, "SELECT 1": false, "SELECT ';": false, "SELECT 1 -- ;": false, "SELECT 1; /* ;": false, "SELECT 1; SELECT": false,
-	} {
-		if Complete(text) != want {
-			t.Errorf("Complete(%q) is not %v", text, want)
-		}
-	}
-}
-
 func TestQuoting(t *testing.T) {
 	for name, want := range map[string]string{"time": "time", "größe": "größe", "From": "`From`", "a b": "`a b`", "1st": "`1st`", "a`b": "`a``b`"} {
 		if got := QuoteName(name); got != want {

@@ -1,7 +1,5 @@
 package lang
 
-import "fmt"
-
 // File is the text of a script, under the name that messages call it.
 type File struct {
 	Name string
@@ -27,21 +25,3 @@ func (s Span) Source() string {
 
 // Node is any part of the syntax tree.
 type Node interface{ Where() Span }
-
-// Diagnostic says why a script does not compile, and where.
-type Diagnostic struct {
-	Span    Span
-	Message string
-	Hint    string
-}
-
-// ErrorAt makes a diagnostic that points at a node.
-func ErrorAt(at Node, format string, args ...any) *Diagnostic {
-	return &Diagnostic{Span: at.Where(), Message: fmt.Sprintf(format, args...)}
-}
-
-// WithHint adds what the user might do instead. An empty hint is none.
-func (d *Diagnostic) WithHint(hint string) *Diagnostic {
-	d.Hint = hint
-	return d
-}

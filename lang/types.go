@@ -69,3 +69,6 @@ type Column struct {
 	Name string
 	Type Type
 }
+
+// MaxPrecision is the most digits that a DECIMAL may declare.
+const MaxPrecision = 38

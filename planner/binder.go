@@ -6,7 +6,6 @@ import (
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/bind"
-	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -179,50 +178,4 @@ func (b *binder) call(c *lang.Call) *plan.Expr {
 			WithHint("it reads a column of a stream with RETAIN, outside any aggregate; elsewhere use LAG(...) OVER (...)"))
 	}
 	return nil
-}
-
-// userFunction is a CREATE FUNCTION. It sees the functions as they were before it, so it cannot call itself.
-type userFunction struct {
-	*lang.CreateFunction
-	earlier map[string]*userFunction
-	// native is the call, without its arguments, of a function that is written in Go.
-	native *plan.Expr
-}
-
-// expand puts a function's body in place of a call.
-func (b *binder) expand(f *userFunction, at lang.Node, args []*plan.Expr) *plan.Expr {
-	if len(args) != len(f.Parameters) {
-		fail(lang.ErrorAt(at, "%s takes %d arguments, not %d", f.Name.Text, len(f.Parameters), len(args)))
-	}
-	b.spend(at)
-	parameters := relation{node: &plan.Node{}}
-	placed(at, func() {
-		for i, p := range f.Parameters {
-			if p.Type != nil {
-				args[i] = must(function.Assign(args[i], *p.Type))
-			}
-			parameters.fields = append(parameters.fields, field{name: p.Name.Text, column: i})
-			parameters.node.Columns = append(parameters.node.Columns, lang.Column{Name: p.Name.Text, Type: args[i].Type})
-		}
-	})
-	if f.native != nil {
-		called := *f.native
-		called.Args = args
-		return &called
-	}
-	inner := *b.query
-	inner.functions = f.earlier
-	body := inner.fixedBinder(parameters, "a function")
-	// A constant argument is bound as one, since some functions take only constants.
-	body.first = func(e lang.Expr) (*plan.Expr, error) {
-		if path, ok := e.(*lang.Path); ok && len(path.Parts) == 1 {
-			if found, _ := parameters.matches(path); len(found) == 1 && args[found[0].column].Kind == plan.ConstantExpr {
-				return args[found[0].column], nil
-			}
-		}
-		return nil, nil
-	}
-	expanded := substitute(body.value(f.Body), args)
-	check(bind.Place(function.CheckRepeats(expanded, 1), at))
-	return expanded
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/weir-cql/weir/lang"
-	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -94,8 +93,8 @@ func (b builder) union(inputs ...*plan.Node) *plan.Node {
 	return n
 }
 
-// over returns a node that does what n does, to other inputs.
-func over(n *plan.Node, inputs ...*plan.Node) *plan.Node {
+// withInputs returns a node that does what n does, to other inputs.
+func withInputs(n *plan.Node, inputs ...*plan.Node) *plan.Node {
 	copied := *n
 	copied.Inputs = inputs
 	return &copied
@@ -111,7 +110,7 @@ func (b builder) stamped(n *plan.Node, exprs []*plan.Expr) (*plan.Node, []*plan.
 	for i, e := range exprs {
 		exprs[i] = e.Rewrite(func(e *plan.Expr) *plan.Expr {
 			if e.Kind == plan.TimeExpr {
-				return n.Column(len(n.Columns) - 1)
+				return lastColumn(n)
 			}
 			return nil
 		})
@@ -171,84 +170,4 @@ func (b builder) named(n *plan.Node, fields []field) *plan.Node {
 		n.Columns[i].Name = f.name
 	}
 	return n
-}
-
-func columnsOf(n *plan.Node, from, to int) []*plan.Expr {
-	exprs := make([]*plan.Expr, 0, to-from)
-	for i := from; i < to; i++ {
-		exprs = append(exprs, n.Column(i))
-	}
-	return exprs
-}
-
-func lastColumn(n *plan.Node) *plan.Expr { return n.Column(len(n.Columns) - 1) }
-
-func nullsLike(columns []lang.Column) []*plan.Expr {
-	nulls := make([]*plan.Expr, len(columns))
-	for i, c := range columns {
-		nulls[i] = plan.NullOf(c.Type)
-	}
-	return nulls
-}
-
-func holds(test func(*plan.Expr) bool, exprs ...*plan.Expr) bool {
-	found := false
-	for _, e := range exprs {
-		e.Visit(func(e *plan.Expr) { found = found || test(e) })
-	}
-	return found
-}
-
-func readsTime(exprs ...*plan.Expr) bool {
-	return holds(func(e *plan.Expr) bool { return e.Kind == plan.TimeExpr }, exprs...)
-}
-
-// readsOnly reports whether expressions read no column outside from..to, and not the time.
-func readsOnly(from, to int, exprs ...*plan.Expr) bool {
-	return !holds(func(e *plan.Expr) bool {
-		return e.Kind == plan.TimeExpr || e.Kind == plan.ColumnExpr && (e.Column < from || e.Column >= to)
-	}, exprs...)
-}
-
-// substitute puts other expressions in place of an expression's columns.
-func substitute(e *plan.Expr, columns []*plan.Expr) *plan.Expr {
-	return e.Rewrite(func(e *plan.Expr) *plan.Expr {
-		if e.Kind == plan.ColumnExpr {
-			return columns[e.Column]
-		}
-		return nil
-	})
-}
-
-func shift(e *plan.Expr, by int) *plan.Expr {
-	return e.Rewrite(func(e *plan.Expr) *plan.Expr {
-		if e.Kind == plan.ColumnExpr {
-			return plan.ColumnAt(e.Column+by, e.Type)
-		}
-		return nil
-	})
-}
-
-// call applies a function to arguments that are known to suit it.
-func call(name string, args ...*plan.Expr) *plan.Expr { return must(function.Call(name, args...)) }
-
-func interval(nanos int64) *plan.Expr {
-	return plan.Constant(lang.Interval.Type(), lang.Value{Int: nanos})
-}
-
-func conjuncts(condition *plan.Expr) []*plan.Expr {
-	switch {
-	case condition == nil:
-		return nil
-	case condition.Function == plan.FuncAnd:
-		return append(conjuncts(condition.Args[0]), conjuncts(condition.Args[1])...)
-	}
-	return []*plan.Expr{condition}
-}
-
-func conjunction(conditions []*plan.Expr) *plan.Expr {
-	if len(conditions) == 0 {
-		return nil
-	}
-	return function.Join(plan.FuncAnd, conditions)
 }

@@ -36,6 +36,12 @@ func (g grouping) mergeable() bool {
 // computed adds a grouping's keys and arguments to a node, and returns a grouping of plain columns.
 func (b builder) computed(n *plan.Node, g grouping) (*plan.Node, grouping) {
 	n, places := b.extend(n, slices.Concat(g.keys, g.arguments())...)
+	g.calls = withSets(g.calls)
+	return n, g.reading(n, places)
+}
+
+// reading returns the grouping for a node that has its keys, and then its arguments, in some places.
+func (g grouping) reading(n *plan.Node, places []int) grouping {
 	next := func(e *plan.Expr) *plan.Expr {
 		if e == nil {
 			return nil
@@ -47,12 +53,12 @@ func (b builder) computed(n *plan.Node, g grouping) (*plan.Node, grouping) {
 	for _, key := range g.keys {
 		plain.keys = append(plain.keys, next(key))
 	}
-	for _, c := range withSets(g.calls) {
+	for _, c := range g.calls {
 		c.Arg = next(c.Arg)
 		c.Order = next(c.Order)
 		plain.calls = append(plain.calls, c)
 	}
-	return n, plain
+	return plain
 }
 
 // withSets marks the DISTINCT calls that can share a set, since they take one value under different conditions.

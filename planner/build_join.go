@@ -37,7 +37,7 @@ func keyOf(condition *plan.Expr, leftWidth int) (joinKey, bool) {
 	for i, left := range condition.Args {
 		right := condition.Args[1-i]
 		if readsOnly(0, leftWidth, left) && readsOnly(leftWidth, math.MaxInt, right) && !readsOnly(0, 0, left) && !readsOnly(0, 0, right) {
-			return joinKey{left, shift(right, -leftWidth), condition.Function == plan.FuncNotDistinct}, true
+			return joinKey{left, right.Shift(-leftWidth), condition.Function == plan.FuncNotDistinct}, true
 		}
 	}
 	return joinKey{}, false
@@ -62,7 +62,7 @@ func (b builder) pair(left, right *plan.Node, keys []joinKey) pairing {
 	p.right, p.on.Right = b.extend(b.changes(right), rightKeys...)
 	p.both = columnsOf(left, 0, len(left.Columns))
 	for _, e := range columnsOf(right, 0, len(right.Columns)) {
-		p.both = append(p.both, shift(e, len(p.left.Columns)))
+		p.both = append(p.both, e.Shift(len(p.left.Columns)))
 	}
 	return p
 }
@@ -99,7 +99,7 @@ func (b builder) pairBy(left, right *plan.Node, condition *plan.Expr) (p pairing
 		if key, ok := keyOf(part, width); ok {
 			keys = append(keys, key)
 		} else if readsOnly(width, math.MaxInt, part) && !function.CanFail(part) {
-			right = b.filterBy(right, shift(part, -width))
+			right = b.filterBy(right, part.Shift(-width))
 		} else {
 			rest = append(rest, part)
 		}
@@ -155,7 +155,7 @@ func (b builder) leftJoin(left, right *plan.Node, condition *plan.Expr, lookup b
 func (b builder) mirrored(left, right *plan.Node, condition *plan.Expr, join func(right, left *plan.Node, condition *plan.Expr) *plan.Node) *plan.Node {
 	var places []*plan.Expr
 	for _, e := range columnsOf(left, 0, len(left.Columns)) {
-		places = append(places, shift(e, len(right.Columns)))
+		places = append(places, e.Shift(len(right.Columns)))
 	}
 	places = append(places, columnsOf(right, 0, len(right.Columns))...)
 	return b.project(join(right, left, substitute(condition, places)), places)

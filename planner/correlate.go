@@ -130,7 +130,7 @@ func (s *selection) addEmptyGroups(g grouping) {
 	width := len(values.Columns)
 	var conditions []*plan.Expr
 	for i, key := range s.result.correlation {
-		conditions = append(conditions, key.compare(values.Column(i), shift(s.node.Column(i), width)))
+		conditions = append(conditions, key.compare(values.Column(i), s.node.Column(i).Shift(width)))
 		s.result.correlation[i].nullSafe = true
 	}
 	joined := s.builder.leftJoin(values, s.node, conjunction(conditions), values.Flow == plan.Pulse)

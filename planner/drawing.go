@@ -3,8 +3,8 @@ package planner
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
+	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
@@ -62,7 +62,7 @@ var notations = map[string]notation{
 // printable puts a space for each character that would break a line or steer a terminal.
 func printable(line string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if lang.SteersTerminal(r) {
 			return ' '
 		}
 		return r

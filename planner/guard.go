@@ -155,7 +155,7 @@ func (g *guard) shield(e *plan.Expr) *plan.Expr {
 	if g == nil || !function.CanFail(e) {
 		return e
 	}
-	return call("CASE", g.needed, e, plan.NullOf(e.Type))
+	return onlyIf(g.needed, e)
 }
 
 // guarded readies some rows of an answer, and the condition on which the asker's rows meet them.
@@ -177,7 +177,7 @@ func (q question) guarded(rows *plan.Node, condition *plan.Expr) (*plan.Node, *p
 	}
 	// A row that does not need the answer must not change with it, as EQL would emit that row again.
 	rows = b.project(rows, append(columnsOf(rows, 0, len(rows.Columns)), function.Truth(true)))
-	needs := call(plan.FuncEqual, g.needed, shift(lastColumn(rows), len(q.asker.node.Columns)))
+	needs := call(plan.FuncEqual, g.needed, lastColumn(rows).Shift(len(q.asker.node.Columns)))
 	return rows, conjunction(append(conjuncts(condition), needs))
 }
 
@@ -209,7 +209,7 @@ func (s *selection) holdBack(keys []joinKey, exprs ...*plan.Expr) {
 		keys[i].left = asked.Column(i)
 	}
 	met := b.innerJoin(asked, b.filter(faulty, function.Fails(probe)), keys, asked.Flow == plan.Pulse)
-	raised := b.rowwise(&plan.Filter{Condition: call("IS NULL", shift(probe, len(asked.Columns)))}, met)
+	raised := b.rowwise(&plan.Filter{Condition: call("IS NULL", probe.Shift(len(asked.Columns)))}, met)
 	s.outer.guard.alarms = append(s.outer.guard.alarms, b.rowwise(&plan.Filter{Condition: function.Truth(false)}, raised))
 	s.node = b.filter(s.node, call("NOT", function.Fails(probe)))
 }

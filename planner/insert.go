@@ -3,11 +3,9 @@ package planner
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weir-cql/weir/lang"
-	"github.com/weir-cql/weir/planner/bind"
 	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
@@ -47,7 +45,7 @@ func (p *Planner) send(s *lang.Insert) *Query {
 	ast := s.Query
 	if ast == nil {
 		defer func(usual *plan.Node) { p.unit = usual }(p.unit)
-		ast, p.unit = valuesQuery(s), unitAt(p.moment.Virtual)
+		ast, p.unit = &lang.Query{Span: s.Span, Body: lang.UnionOfRows(s.Rows)}, unitAt(p.moment.Virtual)
 	}
 	q := p.planQuery(lang.Redact(s.Address.Text), s, ast, emission{operator: s.Op})
 	if len(s.Columns) > 0 {
@@ -66,22 +64,6 @@ func (p *Planner) send(s *lang.Insert) *Query {
 	connectorFault(p.connectors.CheckDestination(q.Destination, q.Node.Columns), s.Address, s.Options)
 	p.queries = append(p.queries, q)
 	return q
-}
-
-// valuesQuery spells VALUES as a UNION ALL of one SELECT for each row.
-func valuesQuery(s *lang.Insert) *lang.Query {
-	var unite func(rows []*lang.Tuple) lang.Body
-	unite = func(rows []*lang.Tuple) lang.Body {
-		if half := len(rows) / 2; half > 0 {
-			return &lang.SetOperation{Span: s.Span, Op: "UNION", All: true, Left: unite(rows[:half]), Right: unite(rows[half:])}
-		}
-		row := &lang.Select{Span: rows[0].Span}
-		for i, e := range rows[0].Items {
-			row.Items = append(row.Items, lang.SelectItem{Expr: e, Alias: lang.Name{Text: "column" + strconv.Itoa(i+1)}})
-		}
-		return row
-	}
-	return &lang.Query{Span: s.Span, Body: unite(s.Rows)}
 }
 
 func needWidth(at lang.Node, columns, values int) {
@@ -235,120 +217,4 @@ func timeOf(value *plan.Expr, unit string) *plan.Expr {
 		return call("TO_TIMESTAMP", value, function.Text(unit))
 	}
 	return must(function.Assign(value, lang.Timestamp.Type()))
-}
-
-// edit plans an UPDATE, or without assignments a DELETE.
-func (p *Planner) edit(statement lang.Node, name lang.Name, filter lang.Expr, assignments []lang.Assignment) Effect {
-	table := p.find(name)
-	if table.kind != tableEntry {
-		fail(lang.ErrorAt(name, "`%s` is a %s, and only a table's rows can be changed", table.name, strings.ToLower(table.kind)))
-	}
-	p.needTurn(statement, table)
-	b := p.newQuery("").fixedBinder(table.held.named(table.name, nil), "UPDATE or DELETE")
-	edit := plan.Edit{Where: function.Truth(true)}
-	if filter != nil {
-		edit.Where = b.condition(filter)
-		edit.Key = keyIn(edit.Where, table.keys)
-	}
-	if len(assignments) > 0 {
-		edit.Set = columnsOf(b.node, 0, len(table.columns))
-	}
-	for _, assignment := range assignments {
-		place := columnNamed(table.columns, assignment.Column)
-		value, err := function.Assign(b.value(assignment.Value), table.columns[place].Type)
-		edit.Set[place] = must(value, bind.Place(err, assignment.Value))
-	}
-	refuseNative(statement, append(slices.Clone(edit.Set), edit.Where)...)
-	values := append(nullsLike(table.columns), function.Text(must(edit.Encode())))
-	return Effect{Feed: table.feed, Rows: []Row{{At: statement, Values: values}}}
-}
-
-// keyIn returns the constants that a condition says some columns equal, or nil unless it says so of all.
-func keyIn(condition *plan.Expr, columns []int) []*plan.Expr {
-	key := make([]*plan.Expr, len(columns))
-	for _, part := range conjuncts(condition) {
-		for i := 0; part.Function == plan.FuncEqual && i < len(part.Args); i++ {
-			read, value := part.Args[i], part.Args[1-i]
-			if at := slices.Index(columns, read.Column); at >= 0 && read.Kind == plan.ColumnExpr && read.Type == value.Type &&
-				read.Type.Kind != lang.JSON && readsOnly(0, 0, value) {
-				key[at] = value
-			}
-		}
-	}
-	if slices.Contains(key, nil) {
-		return nil
-	}
-	return key
-}
-
-// Inlet is where INSERT adds to a stream or a table.
-type Inlet struct {
-	Name  string
-	Table bool
-	// Columns are those of an inserted row.
-	Columns []lang.Column
-	// Node gives all its rows. Feed is nil while only queries add to it.
-	Node *plan.Node
-	Feed *plan.Source
-	// TimeUnit is that of a numeric time column, if it is stated.
-	TimeUnit string
-	// EndsWithCopy says that an upsert is refused with ErrAfterCopy.
-	EndsWithCopy bool
-}
-
-func (e *entry) asInlet() Inlet {
-	return Inlet{e.name, e.kind == tableEntry, e.columns, e.inlet, e.feed, e.timeUnit, e.endsWithCopy() && len(e.keys) > 0}
-}
-
-// Inlets lists the streams and tables that take INSERT.
-func (p *Planner) Inlets() (inlets []Inlet) {
-	for _, e := range p.entries {
-		if e.inlet != nil {
-			inlets = append(inlets, e.asInlet())
-		}
-	}
-	return inlets
-}
-
-// Inlet finds one of those.
-func (p *Planner) Inlet(name string) (inlet Inlet, found bool) {
-	if e := p.entryNamed(name); e != nil && e.inlet != nil {
-		return e.asInlet(), true
-	}
-	return inlet, false
-}
-
-// Time returns the expression for the time of a row of an inlet with TIMESTAMP BY.
-func (in Inlet) Time() (time *plan.Expr, err error) {
-	err = attempt(lang.Span{}, func() {
-		time = timeOf(plan.ColumnAt(in.Feed.TimeColumn, in.Columns[in.Feed.TimeColumn].Type), in.TimeUnit)
-	})
-	return time, err
-}
-
-// GiveFeed lets a stream that an INSERT ... SELECT declared take rows from elsewhere too. The plan is the same whenever that happens.
-func (p *Planner) GiveFeed(name string) *plan.Source {
-	e := p.entryNamed(name)
-	if e.feed == nil {
-		e.inlet.Inputs = slices.Insert(slices.Clone(e.inlet.Inputs), 1, e.newFeed())
-	}
-	return e.feed
-}
-
-func (e *entry) newFeed() *plan.Node {
-	e.feed = &plan.Source{Name: e.name, Kind: plan.FeedSource, Columns: e.columns, TimeColumn: plan.NoColumn}
-	return scan(e.feed)
-}
-
-// Pipe plans an INSERT ... SELECT into an inlet as a query of its own, whose rows are for the inlet's feed.
-// The queries that read the inlet then stay as they are.
-func (p *Planner) Pipe(s *lang.Insert, at Moment) (q *Query, err error) {
-	p.moment = at
-	err = attempt(s, func() {
-		refuseOptions(s)
-		b, rows, _ := p.insertedInto(s, p.find(s.Target))
-		q = &Query{Text: lang.Redact(s.Source()), Output: plan.Output{Name: b.name, Node: b.flat(rows)}}
-		p.queries = append(p.queries, q)
-	})
-	return q, err
 }

@@ -107,7 +107,7 @@ func (q *query) askBefore(left, right *relation, on lang.Expr) bind.Resolver {
 	})
 	return func(e lang.Expr) (*plan.Expr, error) {
 		if answer := answers[right][e]; answer != nil {
-			return shift(answer, len(left.node.Columns)), nil
+			return answer.Shift(len(left.node.Columns)), nil
 		}
 		return answers[left][e], nil
 	}
@@ -124,7 +124,7 @@ func (q *query) joinCondition(both *relation, left, right relation, ast *lang.Jo
 	for _, name := range ast.Using {
 		path := &lang.Path{Span: name.Span, Parts: []lang.Name{name}}
 		first := q.fixedBinder(left, "USING").value(path)
-		second := shift(q.fixedBinder(right, "USING").value(path), len(left.node.Columns))
+		second := q.fixedBinder(right, "USING").value(path).Shift(len(left.node.Columns))
 		placed(name, func() {
 			equalities = append(equalities, call(plan.FuncEqual, first, second))
 			if ast.Kind == "RIGHT" || ast.Kind == "FULL" {

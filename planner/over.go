@@ -144,19 +144,19 @@ func (s *selection) navigation(c *lang.Call, spec frameSpec) *plan.Expr {
 		fail(lang.ErrorAt(c, "%s does not take %d arguments", name, len(c.Args)))
 	}
 	check(bind.Plain(c))
-	switch {
-	case name == "FIRST_VALUE":
+	switch name {
+	case "FIRST_VALUE":
 		return s.frame(s.relation, spec, nil, s.values(c.Args))[0]
-	case name == "LAST_VALUE":
+	case "LAST_VALUE":
 		last := func(e *plan.Expr) plan.Aggregation {
 			return must(function.Aggregate(function.AggregateCall{Name: "LAST", Args: []*plan.Expr{e}}))
 		}
 		value := s.value(c.Args[0])
 		seen := s.frame(s.relation, spec, []plan.Aggregation{last(call("IS NULL", value)), last(value)}, nil)
 		return call("CASE", seen[0], plan.NullOf(seen[1].Type), seen[1])
-	case name == "RANK" || name == "DENSE_RANK":
+	case "RANK", "DENSE_RANK":
 		return s.rank(spec, name == "DENSE_RANK")
-	case name == "ROW_NUMBER":
+	case "ROW_NUMBER":
 		spec.rows, spec.preceding = true, plan.Endless
 		return s.frame(s.relation, spec, []plan.Aggregation{countRows}, nil)[0]
 	}

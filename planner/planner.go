@@ -3,13 +3,11 @@ package planner
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weir-cql/weir/lang"
-	"github.com/weir-cql/weir/planner/bind"
 	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
@@ -24,11 +22,6 @@ type Connectors interface {
 	CheckDestination(endpoint *plan.Endpoint, columns []lang.Column) error
 }
 
-// OptionError is a fault in one option of WITH.
-type OptionError struct{ Name, Message, Hint string }
-
-func (e *OptionError) Error() string { return e.Message }
-
 // Planner compiles statements, one after another.
 type Planner struct {
 	connectors Connectors
@@ -42,7 +35,8 @@ type Planner struct {
 	functions   map[string]*userFunction
 	queries     []*Query
 	bareQueries int
-	// addresses has the sources that a script reads without declaring them, so that each is read once.
+	// addresses has the sources that a script reads without declaring them, and the streams that it
+	// reads with PROPERTY, so that each is read once.
 	addresses map[string]relation
 	unit      *plan.Node
 }
@@ -224,71 +218,4 @@ func (p *Planner) dropQuery(q *Query) *Query {
 func (q *Query) EndAt(moment Moment) {
 	q.Paused, q.gate.To = nil, moment.Statement
 	q.Node = builder{name: q.Name}.rowwise(&plan.Stop{Last: moment.Time}, q.Node)
-}
-
-func (p *Planner) createFunction(s *lang.CreateFunction) {
-	if function.IsScalar(s.Name.Text) || function.IsAggregate(s.Name.Text) {
-		fail(lang.ErrorAt(s.Name, "`%s` is a built-in function", s.Name.Text).WithHint("choose another name"))
-	}
-	if !mayCreate(s.Creation, p.functions[key(s.Name.Text)] != nil, "function") {
-		return
-	}
-	created := &userFunction{CreateFunction: s, earlier: p.functions}
-	p.checkFunction(created)
-	p.defineFunction(created)
-}
-
-// checkFunction finds the faults of a function's body that do not depend on its arguments' types.
-func (p *Planner) checkFunction(f *userFunction) {
-	parameters, typed := relation{}, true
-	var args []*plan.Expr
-	for _, parameter := range f.Parameters {
-		parameters.fields = append(parameters.fields, field{name: parameter.Name.Text})
-		if typed = typed && parameter.Type != nil; typed {
-			args = append(args, plan.ColumnAt(0, *parameter.Type))
-		}
-	}
-	if typed {
-		p.newQuery("").binder(nil).expand(f, f, args)
-	}
-	lang.Walk(f.Body, func(e lang.Expr) bool {
-		if path, ok := e.(*lang.Path); ok && !parameters.knows(path) && !bind.IsClock(path) {
-			fail(lang.ErrorAt(path, "`%s` is not a parameter of %s", path.Source(), f.Name.Text))
-		}
-		if c, ok := e.(*lang.Call); ok && !function.IsScalar(c.Name.Text) && f.earlier[key(c.Name.Text)] == nil {
-			fail(lang.ErrorAt(c.Name, "`%s` is not a function of one row", c.Name.Text).WithHint(lang.DidYouMean(c.Name.Text, function.Names())))
-		}
-		return true
-	})
-}
-
-func (p *Planner) defineFunction(f *userFunction) {
-	functions := map[string]*userFunction{}
-	maps.Copy(functions, p.functions)
-	functions[key(f.Name.Text)], p.functions = f, functions
-}
-
-// Register adds a function of one row that is written in Go.
-func (p *Planner) Register(name string, parameters []lang.Type, result lang.Type, native plan.Native) error {
-	created := &lang.CreateFunction{Span: lang.Span{File: &lang.File{Text: name + "(...), in Go"}, End: len(name + "(...), in Go")}}
-	created.Name.Text = name
-	for _, t := range parameters {
-		created.Parameters = append(created.Parameters, lang.Parameter{Type: &t})
-	}
-	if function.IsScalar(name) || function.IsAggregate(name) || p.functions[key(name)] != nil {
-		return &lang.Diagnostic{Message: "there is already a function `" + name + "`"}
-	}
-	p.defineFunction(&userFunction{CreateFunction: created, native: &plan.Expr{Kind: plan.CallExpr, Type: result, Function: strings.ToUpper(name), Native: native}})
-	return nil
-}
-
-// refuseNative keeps Go functions out of an edit, which travels to its table as text.
-func refuseNative(at lang.Node, exprs ...*plan.Expr) {
-	for _, e := range exprs {
-		e.Visit(func(e *plan.Expr) {
-			if e.Native != nil {
-				fail(lang.ErrorAt(at, "UPDATE and DELETE cannot call %s, which is written in Go", e.Function))
-			}
-		})
-	}
 }

@@ -34,19 +34,19 @@ func (b builder) push(n *plan.Node, condition *plan.Expr) *plan.Node {
 	switch op := n.Op.(type) {
 	case *plan.Range, *plan.Tumble, *plan.Hop:
 		if readsOnly(0, len(n.Inputs[0].Columns), condition) {
-			return over(n, b.filterBy(n.Inputs[0], condition))
+			return withInputs(n, b.filterBy(n.Inputs[0], condition))
 		}
 	case *plan.Project:
 		computed := holds(func(e *plan.Expr) bool { return e.Kind == plan.ColumnExpr && op.Exprs[e.Column].Kind == plan.CallExpr }, condition)
 		if !computed {
-			return over(n, b.filterBy(n.Inputs[0], substitute(condition, op.Exprs)))
+			return withInputs(n, b.filterBy(n.Inputs[0], substitute(condition, op.Exprs)))
 		}
 	case *plan.Filter:
 		if function.CanFail(condition) {
 			return nil
 		}
 		if pushed := b.push(n.Inputs[0], condition); pushed != nil {
-			return over(n, pushed)
+			return withInputs(n, pushed)
 		}
 	case *plan.Join:
 		return b.pushIntoJoin(n, op.On, condition)
@@ -73,9 +73,9 @@ func (b builder) pushIntoJoin(n *plan.Node, on plan.Equality, condition *plan.Ex
 	case function.CanFail(condition):
 		return nil
 	case readsOnly(0, width, condition):
-		return over(n, b.filterBy(left, condition), right)
+		return withInputs(n, b.filterBy(left, condition), right)
 	case readsOnly(width, len(n.Columns), condition):
-		return over(n, left, b.filterBy(right, shift(condition, -width)))
+		return withInputs(n, left, b.filterBy(right, condition.Shift(-width)))
 	}
 	return nil
 }

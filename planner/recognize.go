@@ -238,10 +238,6 @@ func (c *recognition) results() (exprs []*plan.Expr, fields []field) {
 	return exprs, fields
 }
 
-func onlyIf(condition, value *plan.Expr) *plan.Expr {
-	return call("CASE", condition, value, plan.NullOf(value.Type))
-}
-
 func (c *recognition) fieldOf(e lang.Expr) (field, bool) {
 	if path, ok := e.(*lang.Path); ok {
 		if found, rest := c.input.matches(path); len(found) == 1 && len(rest) == 0 {

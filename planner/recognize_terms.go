@@ -103,10 +103,7 @@ func (n *navigator) column(path *lang.Path) *plan.Expr {
 	case value == nil && len(path.Parts) > 1 && !slices.ContainsFunc(n.sources(), func(s string) bool { return strings.EqualFold(s, path.Parts[0].Text) }):
 		n.pattern.set(path.Parts[0])
 	}
-	return value.Rewrite(func(e *plan.Expr) *plan.Expr {
-		if e.Kind != plan.ColumnExpr {
-			return nil
-		}
+	return value.MapColumns(func(e *plan.Expr) *plan.Expr {
 		t := n.rowOf(set)
 		t.Kind, t.Type, t.Column = plan.ValueTerm, e.Type, e.Column
 		return n.term(t)

@@ -113,7 +113,7 @@ func (q *query) earlier(r *relation, value *plan.Expr, back int64, within reach)
 	case within.length != plan.Endless:
 		held = call(plan.FuncAnd, held, call("<", call("-", plan.StepTime(), seen[2]), interval(within.length)))
 	}
-	return call("CASE", held, seen[1], plan.NullOf(value.Type))
+	return onlyIf(held, seen[1])
 }
 
 // batchStarts adds the start of each event's time batch.

@@ -179,7 +179,7 @@ func only(n *plan.Node, source *plan.Source, copies map[*plan.Node]*plan.Node) *
 	case len(sources) == 1:
 		copies[n] = n
 	default:
-		copies[n] = over(n)
+		copies[n] = withInputs(n)
 		for _, input := range n.Inputs {
 			copies[n].Inputs = append(copies[n].Inputs, only(input, source, copies))
 		}
@@ -222,7 +222,7 @@ func (s *splitter) whole(n *plan.Node, stage *plan.Stage, mayCut bool) *plan.Nod
 		if combined := s.combined(n, nil, stage); combined != nil {
 			return combined
 		}
-		copied := over(n)
+		copied := withInputs(n)
 		for _, input := range n.Inputs {
 			copied.Inputs = append(copied.Inputs, s.whole(input, stage, mayCut && ignoresOrder(n)))
 		}

@@ -80,14 +80,14 @@ func (s *splitter) combined(n *plan.Node, chosen []int, to *plan.Stage) *plan.No
 	}
 	for i := range g.calls {
 		if !s.used(n, len(op.Keys)+i) {
-			g.calls[i] = plan.Aggregation{Function: "COUNT", Type: lang.BigInt.Type()}
+			g.calls[i] = countRows
 		}
 	}
 	sender := b.project(rows, slices.Concat(g.keys, g.arguments()))
 	partial := partialOver(b, sender.Columns, g)
 	edge := &plan.Edge{To: to, Keys: chosen, Pane: *tumble, Partial: Finish([]*plan.Output{{Node: partial, Fixed: true}}, Running{})}
 
-	merged := over(n, b.tumble(s.receiver(edge, s.localSource(rows), sender, partial.Columns), tumble))
+	merged := withInputs(n, b.tumble(s.receiver(edge, s.localSource(rows), sender, partial.Columns), tumble))
 	phase := plan.Final
 	if op.Phase == plan.Partial {
 		phase = plan.Middle
@@ -99,21 +99,7 @@ func (s *splitter) combined(n *plan.Node, chosen []int, to *plan.Stage) *plan.No
 // partialOver aggregates each step of some rows, which have a grouping's keys and then its arguments.
 func partialOver(b builder, columns []lang.Column, g grouping) *plan.Node {
 	rows := &plan.Node{Op: &plan.Scan{Source: &plan.Source{Kind: plan.EdgeSource}}, Columns: columns, Flow: plan.Pulse}
-	next := len(g.keys)
-	placed := func(e *plan.Expr) *plan.Expr {
-		if e == nil {
-			return nil
-		}
-		next++
-		return rows.Column(next - 1)
-	}
-	plain := grouping{keys: columnsOf(rows, 0, len(g.keys))}
-	for _, c := range g.calls {
-		c.Arg = placed(c.Arg)
-		c.Order = placed(c.Order)
-		plain.calls = append(plain.calls, c)
-	}
-	return b.group(rows, plain, plan.Partial)
+	return b.group(rows, g.reading(rows, plan.FirstColumns(len(columns))), plan.Partial)
 }
 
 // beforeTumble returns a node's rows as a source's tasks can make them without the Tumble under it, or nil.
@@ -137,7 +123,7 @@ func (s *splitter) beforeTumble(n *plan.Node) (*plan.Node, *plan.Tumble) {
 	if input == nil || readsTime(exprs...) {
 		return nil, nil
 	}
-	copied := over(n, input)
+	copied := withInputs(n, input)
 	copied.Flow = plan.Stream
 	return copied, tumble
 }

@@ -40,7 +40,7 @@ func (s *splitter) inPlace(n *plan.Node, columns []int, mayCut bool) *plan.Node 
 		if combined := s.combined(n, chosen, s.keyed); combined != nil {
 			return combined
 		}
-		copied := over(n)
+		copied := withInputs(n)
 		for i, input := range n.Inputs {
 			part := s.byKey(input, picked(keys.inputs[i], chosen), mayCut)
 			if part == nil && len(s.sharedUnder(input)) == 0 && servesAll(n, i) {
@@ -102,7 +102,7 @@ func (s *splitter) through(n *plan.Node, columns []int, mayCut bool) *plan.Node 
 	if below == nil && columns != nil {
 		return nil
 	}
-	copied := over(n)
+	copied := withInputs(n)
 	for i, input := range n.Inputs {
 		if i >= data {
 			copied.Inputs = append(copied.Inputs, s.whole(input, s.keyed, false))

@@ -35,13 +35,6 @@ func (b *binder) answer(e lang.Expr, g *guard, filtering bool) *plan.Expr {
 	return b.ask(subqueryOf(e), g).exists(nil)
 }
 
-func negatedIf(not bool, e *plan.Expr) *plan.Expr {
-	if not {
-		return call("NOT", e)
-	}
-	return e
-}
-
 func (b *binder) operands(e lang.Expr, g *guard) []*plan.Expr {
 	written := []lang.Expr{e}
 	if tuple, ok := e.(*lang.Tuple); ok {
@@ -88,7 +81,7 @@ func (q *query) looksUp(asker, answer relation) bool {
 
 // column reads a column of the answer, in a condition over the asker's columns and the answer's.
 func (q question) column(i int) *plan.Expr {
-	return shift(q.answer.node.Column(i), len(q.asker.node.Columns))
+	return q.answer.node.Column(i).Shift(len(q.asker.node.Columns))
 }
 
 func (q question) matching(more *plan.Expr) *plan.Expr {
@@ -153,7 +146,7 @@ func (q question) scalar(ast *lang.Subquery) *plan.Expr {
 		q.answer.correlation[i].right = rows.Column(i)
 	}
 	count := q.column(len(rows.Columns) - 1)
-	value := call("CASE", call(plan.FuncEqual, count, plan.Integer(1)), shift(formula, len(q.asker.node.Columns)+len(keys)),
+	value := call("CASE", call(plan.FuncEqual, count, plan.Integer(1)), formula.Shift(len(q.asker.node.Columns)+len(keys)),
 		call("IS NULL", count), plan.NullOf(formula.Type), function.Failure("a subquery gave more than one row", formula.Type))
 	joined, on := q.guarded(rows, q.matching(nil))
 	q.asker.node = b.keep(b.leftJoin(q.asker.node, joined, on, q.lookup), len(q.asker.node.Columns)+len(rows.Columns))
@@ -170,10 +163,7 @@ func (r result) apart() (rows *plan.Node, keys, operands []*plan.Expr, formula *
 	for _, key := range r.correlation {
 		keys = append(keys, columns[key.right.Column])
 	}
-	formula = columns[0].Rewrite(func(e *plan.Expr) *plan.Expr {
-		if e.Kind != plan.ColumnExpr {
-			return nil
-		}
+	formula = columns[0].MapColumns(func(e *plan.Expr) *plan.Expr {
 		operands = append(operands, e)
 		return plan.ColumnAt(len(operands)-1, e.Type)
 	})

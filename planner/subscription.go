@@ -17,20 +17,7 @@ var subscriptions = map[string]plan.Subscription{"each": plan.Each, "shared": pl
 
 // hasScheme reports whether an address is of one of some kinds.
 func hasScheme(address string, schemes ...string) bool {
-	scheme, _, found := strings.Cut(address, "://")
-	return found && slices.Contains(schemes, key(scheme))
-}
-
-// optionNamed returns nil for an option that is not given.
-func optionNamed(s *lang.CreateSource, name string) (found *lang.Option) {
-	for i, option := range s.Options {
-		if key(option.Name.Text) == name && found != nil {
-			fail(lang.ErrorAt(option.Name, "the option %s is given twice", option.Name.Text))
-		} else if key(option.Name.Text) == name {
-			found = &s.Options[i]
-		}
-	}
-	return found
+	return slices.Contains(schemes, plan.Scheme(address))
 }
 
 // takeSubscription applies what a declaration says about which messages it gets and who shares them.
@@ -122,7 +109,7 @@ func isReplicated(s *lang.CreateSource) bool {
 			fail(lang.ErrorAt(address, "only amqp:// and topic:// addresses can be replicated").
 				WithHint("copies are told by their JMS message id, which other sources lack"))
 		}
-		if scheme, _, _ := strings.Cut(s.Addresses[0].Text, "://"); (key(scheme) == "topic") != hasScheme(address.Text, "topic") {
+		if hasScheme(s.Addresses[0].Text, "topic") != hasScheme(address.Text, "topic") {
 			fail(lang.ErrorAt(address, "the addresses of one stream must be of one kind"))
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // The binary carries its time zones.
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/lang/calendar"
 	"github.com/weir-cql/weir/planner/function"
 	"github.com/weir-cql/weir/planner/plan"
 )
@@ -196,7 +196,7 @@ func zoneOf(name *lang.Literal) string {
 	if name == nil {
 		return ""
 	}
-	if _, err := time.LoadLocation(name.Text); err != nil || name.Text == "Local" {
+	if name.Text != "" && calendar.Zone(name.Text) == nil {
 		fail(lang.ErrorAt(name, "there is no time zone %s", lang.QuoteString(name.Text)).WithHint("use a name such as 'Europe/Berlin' or 'UTC'"))
 	}
 	return name.Text

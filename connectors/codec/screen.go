@@ -283,3 +283,14 @@ func (s *screen) readValue(value []byte, row int) error {
 	}
 	return s.readSlowly(value, row)
 }
+
+func setProperties(s *sieve.Sieve, row int, properties []Property) {
+	for i := range properties {
+		p := &properties[i]
+		if at := slices.Index(s.Names, p.Name); at >= 0 && p.Kind == lang.Null && !p.Value.Null {
+			s.Values[at].SetLoose(row, p.Value.Text, p.Value.Text)
+		} else if at >= 0 {
+			s.Values[at].Set(row, p.Kind, p.Value)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/weir-cql/weir/lang/selector/selectortest"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/contract"
+	"github.com/weir-cql/weir/runtime/sieve"
 )
 
 func messageOf(properties map[string]any) (m Message) {
@@ -33,8 +34,22 @@ func messageOf(properties map[string]any) (m Message) {
 	return m
 }
 
-func mustSelector(t testing.TB, text string) *Selector {
-	s, err := NewSelector(text)
+// takenBy lists the messages that a selector takes by their properties alone.
+func takenBy(s *sieve.Sieve, taken []int32, messages []Message) []int32 {
+	s.Reset(len(messages))
+	for i := range messages {
+		setProperties(s, i, messages[i].Properties)
+	}
+	for i, verdict := range s.Judge(len(messages)) {
+		if verdict != sieve.Passed {
+			taken = append(taken, int32(i))
+		}
+	}
+	return taken
+}
+
+func mustSieve(t testing.TB, text string) *sieve.Sieve {
+	s, err := sieve.New(contract.Selection{Selector: text})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +96,7 @@ func TestFieldsSelectAsPropertiesDo(t *testing.T) {
 		request := requestFor(columnsOf("id BIGINT, site VARCHAR"), "")
 		request.Selector = g.Selector()
 		rows, bad := decodeRows(t, lines.String(), "format=json", request)
-		want := mustSelector(t, request.Selector).Select(nil, messages)
+		want := takenBy(mustSieve(t, request.Selector), nil, messages)
 		if got := rows.Columns[0].Ints; fmt.Sprint(got) != fmt.Sprint(want) || bad != nil {
 			t.Fatalf("%s: got %v and bad %q, want %v", request.Selector, got, bad, want)
 		}
@@ -146,10 +161,10 @@ func BenchmarkSelector(b *testing.B) {
 	}
 	for _, text := range []string{"site = 'a'", "site IN ('a', 'ab') AND n + m > 4 OR Site LIKE 'a%'"} {
 		b.Run(text, func(b *testing.B) {
-			s := mustSelector(b, text)
+			s := mustSieve(b, text)
 			var taken []int32
 			for b.ReportAllocs(); b.Loop(); {
-				taken = s.Select(taken[:0], messages)
+				taken = takenBy(s, taken[:0], messages)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(messages)), "ns/message")
 		})

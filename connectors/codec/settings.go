@@ -6,11 +6,13 @@
 package codec
 
 import (
+	"cmp"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/weir-cql/weir/connectors/option"
+	"github.com/weir-cql/weir/lang/calendar"
 	"github.com/weir-cql/weir/lang/selector"
 	"github.com/weir-cql/weir/runtime/scalar"
 )
@@ -121,9 +123,5 @@ func loadZone(name string) *time.Location {
 		_, offset := at.Zone()
 		return time.FixedZone(name, offset)
 	}
-	// The machine's own zone would make results differ from one machine to the next.
-	if zone, err := time.LoadLocation(name); err == nil && zone != time.Local {
-		return zone
-	}
-	return nil
+	return calendar.Zone(cmp.Or(name, "UTC"))
 }

@@ -1,11 +1,10 @@
 package codec
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"strconv"
-	"unicode"
+	"strings"
 
 	"github.com/go-faster/jx"
 	"github.com/mattn/go-runewidth"
@@ -22,7 +21,7 @@ const widestColumn = 60
 // appendHarmless adds text with escapes in place of whatever a terminal would obey and not show.
 func appendHarmless(dst []byte, text string) []byte {
 	for _, r := range text {
-		if unicode.IsControl(r) || r >= 0x600 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if lang.SteersTerminal(r) {
 			quoted := strconv.QuoteRuneToASCII(r)
 			dst = append(dst, quoted[1:len(quoted)-1]...)
 		} else {
@@ -121,7 +120,7 @@ func (s *tableSink) appendHeader(dst []byte, g *grid) []byte {
 	}
 	rules := make([]string, len(g.widths))
 	for i, width := range g.widths {
-		rules[i] = string(bytes.Repeat([]byte("-"), width))
+		rules[i] = strings.Repeat("-", width)
 	}
 	s.current, g.shown = g, true
 	return g.appendRow(g.appendRow(dst, g.names), rules)

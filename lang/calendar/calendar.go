@@ -102,8 +102,8 @@ func (d Date) At(clock string, zone *time.Location) (int64, error) {
 	switch {
 	case rest == "Z":
 	case rest != "" && strings.ContainsRune(rest, '/'):
-		named, err := time.LoadLocation(strings.Clone(strings.Trim(rest, " []")))
-		if err != nil {
+		named := Zone(strings.Trim(rest, " []"))
+		if named == nil {
 			return 0, ErrSyntax
 		}
 		seconds = fromWall(seconds, named)

@@ -105,3 +105,16 @@ func Parse(text string) (root *Node, err error) {
 	}
 	return p.condition(root), nil
 }
+
+// Calculate applies + - * or / as Java does, where longs wrap. A long's divisor must not be 0.
+func Calculate[T int64 | float64](symbol byte, x, y T) T {
+	switch symbol {
+	case '+':
+		return x + y
+	case '-':
+		return x - y
+	case '*':
+		return x * y
+	}
+	return x / y
+}

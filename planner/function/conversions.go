@@ -15,7 +15,7 @@ func castTo(kind lang.Kind) rule {
 func conversions() topic {
 	plain := func(kind lang.Kind) form { return gives(kind, anything("x")).by(castTo(kind)) }
 	unit := choice("unit", fixedUnits())
-	format := param{name: "format", kind: lang.Varchar, fixed: true, settle: func(s string) (string, error) { return s, nil }}
+	format := fixedText("format")
 	counts := func(result lang.Kind) []form {
 		return []form{gives(result, integer("n"), unit), gives(result, double("n"), unit), gives(result, decimal("n"), unit)}
 	}

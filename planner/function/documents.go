@@ -11,7 +11,7 @@ import (
 
 func documents() topic {
 	j := document("j")
-	path := param{name: "path", kind: lang.Varchar, fixed: true, settle: func(s string) (string, error) { return s, nil }}
+	path := fixedText("path")
 	asText := func(args []*plan.Expr) (*plan.Expr, error) {
 		found, err := followPath(args)
 		if err != nil {

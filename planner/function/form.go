@@ -32,6 +32,11 @@ func interval(name string) param { return param{name: name, kind: lang.Interval}
 func document(name string) param { return param{name: name, kind: lang.JSON} }
 func anything(name string) param { return param{name: name, kind: anyKind} }
 
+// fixedText takes any text constant.
+func fixedText(name string) param {
+	return param{name: name, kind: lang.Varchar, fixed: true, settle: func(s string) (string, error) { return s, nil }}
+}
+
 func (p param) or(fallback *plan.Expr) param {
 	p.fallback = fallback
 	return p
@@ -220,4 +225,19 @@ func first(args []*plan.Expr) (*plan.Expr, error) { return args[0], nil }
 // via builds a form as a call of another function, with some arguments put before its own.
 func via(name string, before ...*plan.Expr) rule {
 	return func(args []*plan.Expr) (*plan.Expr, error) { return Call(name, slices.Concat(before, args)...) }
+}
+
+// choice is a constant out of a list. Each option has its canonical spelling first, and may be written in the plural.
+func choice(name string, options [][]string) param {
+	return param{name: name, kind: lang.Varchar, fixed: true, settle: func(written string) (string, error) {
+		word := strings.ToLower(written)
+		var names []string
+		for _, spellings := range options {
+			if slices.Contains(spellings, word) || word == spellings[0]+"s" {
+				return spellings[0], nil
+			}
+			names = append(names, spellings[0])
+		}
+		return "", refuse("unknown %s %q", name, written).WithHint("use one of " + strings.Join(names, ", "))
+	}}
 }

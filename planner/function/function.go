@@ -52,7 +52,7 @@ var (
 func load() *table {
 	tableOnce.Do(func() {
 		t := table{scalars: map[string]*Entry{}, aggregates: map[string]*Entry{}}
-		for _, topic := range []topic{conditionals(), numbers(), texts(), expressions(), times(), conversions(), documents(), aggregates()} {
+		for _, topic := range []topic{conditionals(), numbers(), texts(), regularExpressions(), times(), conversions(), documents(), aggregates()} {
 			for _, entry := range topic.entries {
 				entry.Topic = topic.title
 				if entry.Signature == "" {

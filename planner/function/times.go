@@ -3,31 +3,15 @@ package function
 import (
 	"slices"
 	"strings"
-	"time"
-	_ "time/tzdata" // Zones work on machines that have no zone files.
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/lang/calendar"
 	"github.com/weir-cql/weir/planner/plan"
 )
 
-// choice is a constant out of a list. Each option has its canonical spelling first, and may be written in the plural.
-func choice(name string, options [][]string) param {
-	return param{name: name, kind: lang.Varchar, fixed: true, settle: func(written string) (string, error) {
-		word := strings.ToLower(written)
-		var names []string
-		for _, spellings := range options {
-			if slices.Contains(spellings, word) || word == spellings[0]+"s" {
-				return spellings[0], nil
-			}
-			names = append(names, spellings[0])
-		}
-		return "", refuse("unknown %s %q", name, written).WithHint("use one of " + strings.Join(names, ", "))
-	}}
-}
-
 func zone() param {
 	return param{name: "zone", kind: lang.Varchar, fallback: Text("UTC"), settle: func(name string) (string, error) {
-		if _, err := time.LoadLocation(name); err != nil || name == "Local" || name == "" {
+		if calendar.Zone(name) == nil {
 			return "", refuse("unknown time zone %q", name).WithHint("use a name such as 'Europe/Berlin' or 'UTC'")
 		}
 		return name, nil

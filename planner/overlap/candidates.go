@@ -134,7 +134,7 @@ func combined(literals []Value) []Value {
 	for _, a := range literals {
 		for _, b := range literals {
 			for _, op := range []selector.Op{selector.Add, selector.Subtract, selector.Multiply, selector.Divide} {
-				if z := calculate(op, a.number(), b.number()); a.Kind.Numeric() && b.Kind.Numeric() && math.Abs(z) < 1<<52 {
+				if z := selector.Calculate(op[0], a.number(), b.number()); a.Kind.Numeric() && b.Kind.Numeric() && math.Abs(z) < 1<<52 {
 					all = append(all, approximate(z))
 				}
 			}

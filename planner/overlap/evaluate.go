@@ -102,21 +102,9 @@ func (p *Prover) value(n *selector.Node) (v Value, chosen bool) {
 	case !a.Kind.Numeric() || !b.Kind.Numeric() || whole && n.Op == selector.Divide && b.Int == 0:
 		return Value{}, hasA && hasB
 	case whole:
-		return exact(calculate(n.Op, a.Int, b.Int)), true
+		return exact(selector.Calculate(n.Op[0], a.Int, b.Int)), true
 	}
-	return approximate(calculate(n.Op, a.number(), b.number())), true
-}
-
-func calculate[T int64 | float64](op selector.Op, x, y T) T {
-	switch op {
-	case selector.Add:
-		return x + y
-	case selector.Subtract:
-		return x - y
-	case selector.Multiply:
-		return x * y
-	}
-	return x / y
+	return approximate(selector.Calculate(n.Op[0], a.number(), b.number())), true
 }
 
 func compare(op selector.Op, a, b Value) bool {

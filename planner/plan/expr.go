@@ -91,6 +91,21 @@ func (e *Expr) Rewrite(replace func(*Expr) *Expr) *Expr {
 	return &copied
 }
 
+// MapColumns copies e, putting what replace returns in place of each column that it reads.
+func (e *Expr) MapColumns(replace func(column *Expr) *Expr) *Expr {
+	return e.Rewrite(func(e *Expr) *Expr {
+		if e.Kind != ColumnExpr {
+			return nil
+		}
+		return replace(e)
+	})
+}
+
+// Shift copies e for an input whose columns stand some places further on.
+func (e *Expr) Shift(by int) *Expr {
+	return e.MapColumns(func(c *Expr) *Expr { return ColumnAt(c.Column+by, c.Type) })
+}
+
 // Aggregation is one aggregate call.
 type Aggregation struct {
 	// Function is the canonical name, such as SUM.

@@ -199,7 +199,7 @@ func compose(n *node, marks string) {
 			if i > 0 {
 				dst = append(dst, marks[1+i%2])
 			}
-			if dst = scalar.AppendJSON(dst, in, int(row)); len(dst) > MaxText {
+			if dst = scalar.AppendJSON(dst, in, int(row)); len(dst) > maxText {
 				return nil, errTooLong
 			}
 		}
@@ -231,7 +231,7 @@ func (r *jsonReader) appendCanonical(dst []byte, value string, depth int) []byte
 		dst = append(dst, '[')
 		new(jsonReader).elements(value, func(element string) bool {
 			dst = r.appendCanonical(separated(dst), element, depth+1)
-			return len(dst) <= MaxText
+			return len(dst) <= maxText
 		})
 		return append(dst, ']')
 	case kind == "object":
@@ -242,7 +242,7 @@ func (r *jsonReader) appendCanonical(dst []byte, value string, depth int) []byte
 		})
 		dst = append(dst, '{')
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
-			if len(dst) <= MaxText {
+			if len(dst) <= maxText {
 				dst = r.appendCanonical(append(scalar.AppendJSONString(separated(dst), key), ':'), fields[key], depth+1)
 			}
 		}

@@ -11,12 +11,12 @@ import (
 	"github.com/weir-cql/weir/runtime/column"
 )
 
-// MaxText is the most bytes that a function may put in one value.
-const MaxText = 16 << 20
+// maxText is the most bytes that a function may put in one value.
+const maxText = 16 << 20
 
 var (
 	errDivision = errors.New("division by zero")
-	errTooLong  = fmt.Errorf("the result is longer than %d MiB", MaxText>>20)
+	errTooLong  = fmt.Errorf("the result is longer than %d MiB", maxText>>20)
 	errBigInt   = errors.New("the result is out of range for BIGINT")
 	errDouble   = errors.New("the result is out of range for DOUBLE")
 	errInstant  = errors.New("the result is out of range for TIMESTAMP")
@@ -272,7 +272,7 @@ func (n *node) written(write writer) func(rows []int32) {
 		if err != nil {
 			return "", err
 		}
-		if len(text) > MaxText {
+		if len(text) > maxText {
 			return "", errTooLong
 		}
 		n.text = text

@@ -187,23 +187,11 @@ func calculate(symbol byte, out *Mixed, a, b operand, rows []int32) {
 		case shared&asNumber == 0, shared&asExact != 0 && symbol == '/' && b.ints[j] == 0:
 			out.forms[row] = 0
 		case shared&asExact != 0:
-			out.setExact(int(row), apply(symbol, a.ints[i], b.ints[j]))
+			out.setExact(int(row), selector.Calculate(symbol, a.ints[i], b.ints[j]))
 		default:
-			out.forms[row], out.floats[row] = asNumber, apply(symbol, a.floats[i], b.floats[j])
+			out.forms[row], out.floats[row] = asNumber, selector.Calculate(symbol, a.floats[i], b.floats[j])
 		}
 	}
-}
-
-func apply[T int64 | float64](symbol byte, x, y T) T {
-	switch symbol {
-	case '+':
-		return x + y
-	case '-':
-		return x - y
-	case '*':
-		return x * y
-	}
-	return x / y
 }
 
 // comparison is false for unlike types, whichever the operator.

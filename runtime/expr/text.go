@@ -155,7 +155,7 @@ func concatenate(n *node, withSeparator bool) {
 			parts, separator = parts[1:], n.textAt(0, row)
 		}
 		for _, part := range parts {
-			if !part.IsNull(int(row)) && len(dst) <= MaxText {
+			if !part.IsNull(int(row)) && len(dst) <= maxText {
 				dst, between = append(append(dst, between...), part.Texts[row]...), separator
 			}
 		}
@@ -261,7 +261,7 @@ func replace(n *node) {
 		between := ""
 		pieces(n.textAt(0, row), n.textAt(1, row), func(piece string) bool {
 			dst, between = append(append(dst, between...), piece...), n.textAt(2, row)
-			return len(dst) <= MaxText
+			return len(dst) <= maxText
 		})
 		return dst, nil
 	})
@@ -292,7 +292,7 @@ func split(n *node) {
 		if s := n.textAt(0, row); s != "" {
 			pieces(s, n.textAt(1, row), func(piece string) bool {
 				dst = scalar.AppendJSONString(separated(dst), piece)
-				return len(dst) <= MaxText
+				return len(dst) <= maxText
 			})
 		}
 		return append(dst, ']'), nil
@@ -319,7 +319,7 @@ func appendRepeated(dst []byte, s string, times int64) ([]byte, error) {
 	if s == "" {
 		return dst, nil
 	}
-	if times > int64(MaxText/len(s)) {
+	if times > int64(maxText/len(s)) {
 		return nil, errTooLong
 	}
 	for range times {

@@ -4,11 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"time"
-	_ "time/tzdata" // Zones work on machines that have no zone files.
 
 	"github.com/weir-cql/weir/lang"
+	"github.com/weir-cql/weir/lang/calendar"
 	"github.com/weir-cql/weir/runtime/column"
 	"github.com/weir-cql/weir/runtime/scalar"
 )
@@ -53,16 +52,11 @@ func timeBuilders() map[string]builder {
 
 // zones finds the time zone that a node's last argument names.
 func (n *node) zones() func(row int32) (*time.Location, error) {
-	known := map[string]*time.Location{}
 	load := remembered(func(name string) (*time.Location, error) {
-		if known[name] == nil {
-			zone, err := time.LoadLocation(name)
-			if err != nil || name == "Local" || name == "" {
-				return nil, fmt.Errorf("unknown time zone %s", scalar.Quote(name))
-			}
-			known[strings.Clone(name)] = zone
+		if zone := calendar.Zone(name); zone != nil {
+			return zone, nil
 		}
-		return known[name], nil
+		return nil, fmt.Errorf("unknown time zone %s", scalar.Quote(name))
 	})
 	return func(row int32) (*time.Location, error) { return load(n.textAt(len(n.in)-1, row)) }
 }

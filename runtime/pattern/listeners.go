@@ -48,18 +48,9 @@ type keyMaker struct {
 func newKeyMaker(c *compiler, exprs []*plan.Expr, firstColumn int) keyMaker {
 	k := keyMaker{keys: state.NewKeys(plan.FirstColumns(len(exprs))), values: column.Batch{Columns: make([]column.Vector, len(exprs))}}
 	for _, e := range exprs {
-		k.programs = append(k.programs, c.program(rebased(e, firstColumn)))
+		k.programs = append(k.programs, c.program(e.Shift(-firstColumn)))
 	}
 	return k
-}
-
-func rebased(e *plan.Expr, firstColumn int) *plan.Expr {
-	return e.Rewrite(func(e *plan.Expr) *plan.Expr {
-		if e.Kind != plan.ColumnExpr {
-			return nil
-		}
-		return plan.ColumnAt(e.Column-firstColumn, e.Type)
-	})
 }
 
 func (k *keyMaker) read(b *column.Batch) {
@@ -82,7 +73,7 @@ func (k *keyMaker) hasNull(row int) bool {
 
 func newListeners(c *compiler, m *matcher, number int) listeners {
 	s := &m.Sources[number]
-	l := listeners{EventSource: s, m: m, number: number, screening: c.program(rebased(s.Screen, s.From)), filter: c.program(s.Filter),
+	l := listeners{EventSource: s, m: m, number: number, screening: c.program(s.Screen.Shift(-s.From)), filter: c.program(s.Filter),
 		event: newKeyMaker(c, s.EventKeys, s.From), earlier: newKeyMaker(c, s.EarlierKeys, 0),
 		table: &column.Batch{Columns: make([]column.Vector, s.To)}}
 	s.Filter.Visit(func(e *plan.Expr) {

@@ -34,10 +34,7 @@ type earlierRows struct {
 func (s *screens) prepare(c *compiler, op *plan.Recognize, store *state.Store) {
 	s.store = store
 	for _, v := range op.Variables {
-		s.programs = append(s.programs, c.program(v.Screen.Rewrite(func(e *plan.Expr) *plan.Expr {
-			if e.Kind != plan.ColumnExpr {
-				return nil
-			}
+		s.programs = append(s.programs, c.program(v.Screen.MapColumns(func(e *plan.Expr) *plan.Expr {
 			return plan.ColumnAt(s.share(v.Terms[e.Column]), e.Type)
 		})))
 		if v.Screen.Equal(v.Condition) {

@@ -11,8 +11,8 @@ import (
 	"github.com/weir-cql/weir/runtime/scalar"
 )
 
-// QuotientDigits is how many significant digits a quotient has at least.
-const QuotientDigits = 20
+// quotientDigits is how many significant digits a quotient has at least.
+const quotientDigits = 20
 
 // chunk is the number of digits that always fit an int64, and chunkUnit ten to that power.
 const (
@@ -133,12 +133,12 @@ func (c *Calculator) Remainder(z, x *Number) {
 	z.Digits.Set(&c.rest)
 }
 
-// Divide divides z by x, which is not 0. It keeps QuotientDigits significant digits, or the
+// Divide divides z by x, which is not 0. It keeps quotientDigits significant digits, or the
 // places that z needs if those are more. Trailing zeros in the operands make no difference.
 func (c *Calculator) Divide(z, x *Number) {
 	zWhole, zPlaces := c.extent(z)
 	xWhole, _ := c.extent(x)
-	scale := min(max(QuotientDigits-zWhole+xWhole, zPlaces, 0), scalar.MaxDecimalDigits)
+	scale := min(max(quotientDigits-zWhole+xWhole, zPlaces, 0), scalar.MaxDecimalDigits)
 	c.align(z, x)
 	c.shift(&z.Digits, scale)
 	c.divide(&z.Digits, &x.Digits, HalfAway)

@@ -10,7 +10,7 @@ func Reading(outputs []*plan.Output, replacements map[*plan.Source]*plan.Source)
 	}
 	copies := map[*plan.Node]*plan.Node{}
 	plan.Walk(roots, func(n *plan.Node) {
-		copies[n] = over(n)
+		copies[n] = withInputs(n)
 		for _, input := range n.Inputs {
 			copies[n].Inputs = append(copies[n].Inputs, copies[input])
 		}
