@@ -35,7 +35,16 @@ func (p Progress) plus(later Progress) Progress {
 }
 
 // ProgressOf looks at a job. Any goroutine may call it.
-func ProgressOf(job *Job) Progress { return progressOf(job, job.Plan().Outputs...) }
+func ProgressOf(job *Job) Progress {
+	p := progressOf(job, job.Plan().Outputs...)
+	for _, s := range job.Sources() {
+		if s.Sorting {
+			// None is taken until all are read.
+			p.RowsIn += s.Rows - s.Taken
+		}
+	}
+	return p
+}
 
 func progressOf(job *Job, outputs ...*plan.Output) Progress {
 	p := Progress{BadRows: job.BadRows(), EventTime: column.Forever, Done: 1}
@@ -52,7 +61,7 @@ func progressOf(job *Job, outputs ...*plan.Output) Progress {
 		}
 		p.Live, p.Sorting, p.Stopped = p.Live || s.Live, p.Sorting || s.Sorting, p.Stopped || s.Stopped
 		if s.Source.Kind != plan.UnitSource && s.Source.Kind != plan.EdgeSource {
-			p.RowsIn += s.Rows
+			p.RowsIn += s.Taken
 		}
 		if s.Newest > plan.Beginning && !s.Source.Untimed() && !s.Source.Table {
 			p.EventTime = min(p.EventTime, s.Newest)

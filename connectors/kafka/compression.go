@@ -85,6 +85,10 @@ func expandSnappyBlock(dst, block []byte, limit int) ([]byte, error) {
 }
 
 func shrink(data []byte, compression compress.Compression) ([]byte, error) {
+	if compression == compress.Snappy {
+		// One block, as librdkafka writes. The library's own writer takes a slower encoder.
+		return s2.EncodeSnappy(nil, data), nil
+	}
 	var packed bytes.Buffer
 	writer := compression.Codec().NewWriter(&packed)
 	_, err := writer.Write(data)

@@ -50,6 +50,9 @@ func (r *reader) Next(ctx context.Context) (contract.Piece, error) {
 	return piece, err
 }
 
+// Start implements contract.Placed.
+func (r *reader) Start() []byte { return saved.Encode(markKind, *r.mark) }
+
 func (r *reader) next(ctx context.Context) (contract.Piece, error) {
 	if r.waiting != nil {
 		return r.withSchemas(ctx)

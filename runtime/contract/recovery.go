@@ -19,6 +19,12 @@ type Recovery struct {
 	Disk Disk
 }
 
+// Placed is a Reader whose start depends on when it was opened, so that even the first checkpoint must have it.
+type Placed interface {
+	// Start is called before Next, if the request has a Recovery, and returns the mark of where it stands.
+	Start() (mark []byte)
+}
+
 // Acknowledger is a Reader that tells its broker how far the application has come.
 type Acknowledger interface {
 	// Acknowledge is called, on a goroutine of its own, once a checkpoint with the mark is safe.

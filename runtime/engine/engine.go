@@ -92,6 +92,8 @@ type Job struct {
 	closed bool
 	// replaying mutes the row errors of a journal, which were reported before.
 	replaying bool
+	// replayed has how many rows each node has given again for a journal.
+	replayed map[*plan.Node]int64
 	// visits wait to be called on the job's goroutine.
 	visits      chan func()
 	checkpoints CheckpointStatus

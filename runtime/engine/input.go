@@ -40,9 +40,9 @@ type input struct {
 	given int64
 	// saved, if set, is told of each mark that is safe.
 	saved func(mark []byte)
-	// read counts the rows decoded, and bad the others.
-	read, bad atomic.Int64
-	sorting   atomic.Bool
+	// read counts the rows decoded, and bad the others. taken is this run's part of given.
+	read, bad, taken atomic.Int64
+	sorting          atomic.Bool
 }
 
 // piece is a source's piece on its way to the graph. Its rows may be used once done is closed.
@@ -141,6 +141,10 @@ func (in *input) open(ctx context.Context, readers *sync.WaitGroup) (err error) 
 	in.reader = reader
 	trial := in.job.trial
 	in.job.mutex.Unlock()
+	if placed, ok := reader.(contract.Placed); ok && in.live && in.mark == nil && in.request.Recovery != nil {
+		start := placed.Start()
+		in.mark = func() []byte { return start }
+	}
 	given := in.given
 	readers.Go(func() {
 		if in.sorted && trial == nil {
@@ -247,6 +251,7 @@ func (in *input) take(p *piece) {
 	if p.Mark != nil {
 		in.mark = p.Mark
 	}
+	in.taken.Add(int64(p.rows.Batch.Len()))
 	if in.given += int64(p.rows.Batch.Len()); in.job.keeper != nil && (p.Decode != nil || p.err != nil || p.Urgent) {
 		in.job.keeper.changed = true
 	}

@@ -38,6 +38,7 @@ func (k *keeper) allowsTrial() bool {
 // restore gives a new graph and its sources their saved state. After a failed trial there is none.
 func (k *keeper) restore(firstAttempt bool) error {
 	j := k.job
+	j.replayed = map[*plan.Node]int64{}
 	for _, in := range j.inputs {
 		in.request.Recovery = &contract.Recovery{Application: k.Store.Last.Application, Disk: k.Store.Disk}
 		in.request.Recovery.Saved = k.subscriptions[in.source.Subscribed()]
@@ -68,6 +69,9 @@ func (k *keeper) restore(firstAttempt bool) error {
 		if err := k.restorePart(part, nodes); err != nil {
 			return err
 		}
+	}
+	for _, n := range j.config.Plan.Nodes {
+		j.replayed[n], _ = j.graph.Count(n)
 	}
 	k.chooseReporters()
 	return k.restoreTrial()

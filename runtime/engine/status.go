@@ -15,9 +15,10 @@ type SourceStatus struct {
 	// Scans are the nodes that it feeds.
 	Scans []*plan.Node
 	// Reader is nil until the source is open.
-	Reader    contract.Reader
-	Rows, Bad int64
-	Live      bool
+	Reader contract.Reader
+	// Rows counts those that have been decoded, and Taken those of them that the next run will not read again.
+	Rows, Taken, Bad int64
+	Live             bool
 	// Newest is the time of the latest row that has entered the plan, or column.Dawn.
 	Newest int64
 	// Sorting says that the whole input is being read, to put it in order.
@@ -41,7 +42,7 @@ func (j *Job) Sources() []SourceStatus {
 	defer j.mutex.Unlock()
 	var all []SourceStatus
 	for _, in := range j.inputs {
-		status := SourceStatus{Source: in.source, Reader: in.reader, Rows: in.read.Load(), Bad: in.bad.Load(), Live: in.live, Sorting: in.sorting.Load() || in.sorted && j.trial != nil && !j.trial.passed}
+		status := SourceStatus{Source: in.source, Reader: in.reader, Rows: in.read.Load(), Taken: in.taken.Load(), Bad: in.bad.Load(), Live: in.live, Sorting: in.sorting.Load() || in.sorted && j.trial != nil && !j.trial.passed}
 		status.Newest = in.lanes[0].shownNewest.Load()
 		watched := in.lanes[0]
 		for _, l := range in.lanes {
@@ -60,7 +61,7 @@ func (j *Job) Sources() []SourceStatus {
 
 // NodeStatus is how far one operator has come.
 type NodeStatus struct {
-	// Rows counts what it has given.
+	// Rows counts what it has given in this run.
 	Rows int64
 	// Until is the first instant that it has not completed: column.Dawn at first, and column.Forever at the end.
 	Until int64
@@ -71,7 +72,7 @@ func (j *Job) Node(n *plan.Node) NodeStatus {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	rows, until := j.graph.Count(n)
-	return NodeStatus{Rows: rows, Until: until}
+	return NodeStatus{Rows: rows - j.replayed[n], Until: until}
 }
 
 // LastBadRow returns the latest bad row, or nil. Any goroutine may call it.
