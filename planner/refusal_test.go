@@ -37,7 +37,7 @@ func TestNoClauseIsIgnored(t *testing.T) {
 
 func TestFormsThatDoubleAtEachLevelAreRefused(t *testing.T) {
 	for form, says := range map[string]string{
-		"(%s)::JSON -> 0":                      "expands to more than",
+		"(%s)::JSON -> -1":                     "expands to more than",
 		"(j -> (%s)::INT)::INT":                "expands to more than",
 		"((%s) < ANY (1, 2))::INT":             "expands to more than",
 		"(SELECT (%s) < ALL (1, 2))::INT":      "expands to more than",

@@ -79,6 +79,10 @@ func followPath(args []*plan.Expr) (*plan.Expr, error) {
 
 // fromZero turns an index that counts from 0, or if negative from the end, into a subscript.
 func fromZero(args []*plan.Expr) (*plan.Expr, error) {
+	if index := args[1].Value; args[1].Kind == plan.ConstantExpr && !index.Null && index.Int >= 0 {
+		// This reads the document once, so a chain of them stays small.
+		return Call("[]", args[0], plan.Integer(min(index.Int, math.MaxInt64-1)+1))
+	}
 	for _, arg := range args {
 		if err := CheckRepeats(arg, 2); err != nil {
 			return nil, err
