@@ -11,8 +11,10 @@ const (
 	// quietWait is the silence after which the broker is asked whether it has more.
 	quietWait = 50 * time.Millisecond
 	// askAgain is when that question is repeated. Artemis ignores one that comes just as it finishes answering the last.
-	askAgain  = time.Second
-	blockSize = 256 << 10
+	askAgain = time.Second
+	// mostRepeats is how often, before the link counts as lost. A broker that is stuck may still send heartbeats.
+	mostRepeats = 15
+	blockSize   = 256 << 10
 )
 
 // receiver is a link that takes messages. Its counts start at 0.
@@ -34,6 +36,8 @@ type receiver struct {
 	empties   int
 	// askAt is when it is next asked, unless a message comes, and asked when it last was.
 	askAt, asked time.Time
+	// repeats counts the questions that have been asked again since the broker last answered.
+	repeats int
 }
 
 func (c *connection) receive(ctx context.Context, t terms) (*receiver, error) {
@@ -79,6 +83,7 @@ func (r *receiver) grant(upTo int64, drain bool) (bool, error) {
 	wanted, credit := min(upTo, r.taken+size)-r.received, max(int64(int32(r.limit-r.count)), 0)
 	switch {
 	case r.draining && credit > 0 && time.Since(r.asked) >= askAgain:
+		r.repeats++
 	case r.draining || wanted <= 0 || credit > wanted/2 && !drain:
 		defer r.mutex.Unlock()
 		return r.draining || credit > 0, nil
@@ -108,9 +113,14 @@ func (r *receiver) fill(ctx context.Context, beyond, upTo int64) (empty bool, er
 			r.draining, empty = r.draining && !drained, drained && r.received == r.drainFrom
 			return came || drained
 		})
+		if came || drained {
+			r.repeats = 0
+		}
 		switch {
 		case err != nil:
 			return false, err
+		case r.repeats > mostRepeats:
+			return false, unreachable("the broker neither sends messages nor says that it has none")
 		case came || !open:
 			r.empties, r.askAt = 0, time.Now().Add(quietWait)
 			return false, nil

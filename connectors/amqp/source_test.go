@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir-cql/weir/connectors/amqp/amqptest"
+	"github.com/weir-cql/weir/connectors/jms"
 	. "github.com/weir-cql/weir/connectors/testkit"
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/contract"
@@ -67,6 +68,21 @@ func TestAQuestionThatTheBrokerMissesIsAskedAgain(t *testing.T) {
 		r.mutex.Unlock()
 		if count, err := r.exhaust(ctx, 10); count != 3 || err != nil {
 			t.Errorf("got %d messages, and %v", count, err)
+		}
+	})
+}
+
+func TestALinkThatIsNeverAnsweredCountsAsLost(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		proxy := b.Proxy(t)
+		r := Must(newSource(t, anybody, nil, proxy.Address(b.Queue())).members[0].attachAs(t.Context(), contract.Compete))
+		defer r.end()
+		defer proxy.Mend()
+		proxy.Freeze()
+		r.repeats = mostRepeats
+		_, err := r.exhaust(t.Context(), 1)
+		if WantError(t, err, "neither sends"); !jms.Passing(err) {
+			t.Error("the reader would not connect again")
 		}
 	})
 }
