@@ -16,6 +16,8 @@ public class Artemis {
     var configuration = new ConfigurationImpl();
     configuration.setBrokerInstance(new java.io.File(folder));
     configuration.setJournalType(JournalType.NIO).setJMXManagementEnabled(false).setMaxDiskUsage(-1)
+        // It pages from here on. The default, half of the heap, leaves too little for the pages that it reads.
+        .setGlobalMaxSize(192L << 20)
         // The manual asks for this, and on a slow machine the kill tests need it.
         .addAddressSetting("#", new AddressSettings().setMaxDeliveryAttempts(-1))
         .addAcceptorConfiguration("amqp", "tcp://127.0.0.1:" + port + amqp)
