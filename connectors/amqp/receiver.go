@@ -10,7 +10,8 @@ const (
 	firstCredit, mostCredit, creditBytes = 64, 4096, 16 << 20
 	// quietWait is the silence after which the broker is asked whether it has more.
 	quietWait = 50 * time.Millisecond
-	// askAgain is when that question is repeated. Artemis ignores one that comes just as it finishes answering the last.
+	// askAgain is when that question is repeated, with fresh credit. On a busy machine Artemis may miss it,
+	// or lose count of a credit and then have nothing to answer for.
 	askAgain = time.Second
 	// mostRepeats is how often, before the link counts as lost. A broker that is stuck may still send heartbeats.
 	mostRepeats = 15
@@ -83,7 +84,7 @@ func (r *receiver) grant(upTo int64, drain bool) (bool, error) {
 	wanted, credit := min(upTo, r.taken+size)-r.received, max(int64(int32(r.limit-r.count)), 0)
 	switch {
 	case r.draining && credit > 0 && time.Since(r.asked) >= askAgain:
-		r.repeats++
+		r.limit, r.repeats = r.count+uint32(max(wanted, credit)), r.repeats+1
 	case r.draining || wanted <= 0 || credit > wanted/2 && !drain:
 		defer r.mutex.Unlock()
 		return r.draining || credit > 0, nil

@@ -55,16 +55,16 @@ func TestABacklogIsNeverCaughtUp(t *testing.T) {
 	})
 }
 
-func TestAQuestionThatTheBrokerMissesIsAskedAgain(t *testing.T) {
+func TestAnUnansweredDrainIsAskedAgainWithMoreCredit(t *testing.T) {
 	kinds(t, func(t *testing.T, _ *broker, address string) {
 		publish(t, address, 0, 3)
 		ctx, cancel := context.WithTimeout(t.Context(), Patience)
 		defer cancel()
 		r := Must(newSource(t, billing, nil, address).members[0].attachAs(ctx, contract.Alone))
 		defer r.end()
-		// This is a request that was sent, as far as the receiver knows.
+		// The receiver waits for the broker to use up a credit that the broker does not know of.
 		r.mutex.Lock()
-		r.limit, r.draining, r.asked = r.count+firstCredit, true, time.Now()
+		r.count, r.draining, r.asked = r.count-1, true, time.Now()
 		r.mutex.Unlock()
 		if count, err := r.exhaust(ctx, 10); count != 3 || err != nil {
 			t.Errorf("got %d messages, and %v", count, err)
