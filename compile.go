@@ -16,6 +16,8 @@ type Compiled struct {
 	Why     []*Query
 	// before has the errands that come before the run, and after the questions that follow a query.
 	before, after []*Errand
+	// explained has the queries of the reports that answer EXPLAIN.
+	explained []*plan.Output
 }
 
 // Compile applies all statements of some scripts. Nothing runs yet.
@@ -39,6 +41,9 @@ func (s *Session) compile(ctx context.Context, statements []Statement) (*Compile
 			compiled.Queries = append(compiled.Queries, outcome.Started)
 		case outcome.Report != nil:
 			compiled.Reports = append(compiled.Reports, outcome.Report)
+			if outcome.explained != nil {
+				compiled.explained = append(compiled.explained, outcome.explained)
+			}
 		case outcome.Why != nil:
 			compiled.Why = append(compiled.Why, outcome.Why)
 		case outcome.Errand != nil && outcome.Errand.Asks && len(compiled.Queries) > 0:

@@ -157,10 +157,14 @@ func (p *printing) compileApart(ctx context.Context, s *Session, statements []St
 
 // standsAlone reports whether some statements are complete in themselves, and have an end.
 func (p *printing) standsAlone(s *Session, compiled *Compiled, statements []Statement) bool {
-	if len(compiled.Queries) == 0 || len(compiled.before)+len(compiled.after) > 0 {
+	outputs := s.outputsOf(compiled.Queries)
+	if len(outputs) == 0 && len(compiled.explained) == len(compiled.Reports) {
+		// A query is explained where it would run.
+		outputs = compiled.explained
+	}
+	if len(outputs) == 0 || len(compiled.before)+len(compiled.after) > 0 {
 		return false
 	}
-	outputs := s.outputsOf(compiled.Queries)
 	waits, inserts := false, slices.ContainsFunc(statements, Statement.advances)
 	for _, source := range sourcesRead(outputs) {
 		published := slices.ContainsFunc(outputs, func(o *plan.Output) bool {

@@ -94,6 +94,3 @@ func (e *Engine) ownParameter(name string) (value string, ok bool) {
 	}
 	return value, ok
 }
-
-// ParameterNames lists each ${name} of a script's text.
-func ParameterNames(text string) []string { return slices.Sorted(maps.Keys(parametersIn(text))) }

@@ -69,6 +69,8 @@ type Outcome struct {
 	// Why is the query that a WHY asks about.
 	Why    *Query
 	Report *Report
+	// explained is the query that an EXPLAIN's report is about.
+	explained *plan.Output
 }
 
 // Apply carries out one statement. If that fails, the session is as it was.
@@ -111,7 +113,7 @@ func (s *Session) Apply(ctx context.Context, statement Statement) (outcome Outco
 	if effect.Explained != nil {
 		effect.Report.Text += "Delivery: " + s.guarantee(effect.Explained).String() + "\n" + s.explainTasks(effect.Explained)
 	}
-	return Outcome{Started: effect.Started, Dropped: effect.Dropped, Toggled: effect.Toggled, Report: effect.Report}, err
+	return Outcome{Started: effect.Started, Dropped: effect.Dropped, Toggled: effect.Toggled, Report: effect.Report, explained: effect.Explained}, err
 }
 
 // Close lets go of the embedded broker, once all jobs have ended.

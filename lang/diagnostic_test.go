@@ -51,6 +51,7 @@ func TestRedact(t *testing.T) {
 	for _, text := range []string{
 		"kafka://a:9092,b:9092/topic", "https://host:8080/mail/a@b", "WITH (password = '${PASSWORD}', token = ${T})",
 		"SELECT token, 'x' FROM a JOIN b ON a.token = b.token", "WITH (key = 'token')",
+		"https://host/hook?token=***: it failed", "to https://host/?key=***, and (https://host/?sig=***).",
 	} {
 		if got := Redact(text); got != text {
 			t.Errorf("%s became %s", text, got)

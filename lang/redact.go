@@ -72,6 +72,8 @@ func findSecrets(text string) []byteRange {
 	for _, r := range found {
 		switch last := len(merged) - 1; {
 		case parameterLength(text[r.start:r.end]) == r.end-r.start:
+		// A message may go on after an address that has been redacted already.
+		case strings.TrimRight(text[r.start:r.end], ":;,.)`") == hidden && r.end-r.start > len(hidden):
 		case last >= 0 && r.start <= merged[last].end:
 			merged[last].end = max(merged[last].end, r.end)
 		default:

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -38,16 +37,13 @@ func (s *served) outcome(folder, input string, args ...string) string {
 	return fmt.Sprintf("%s--\n%s--\nstatus %d\n", &results, &messages, command.ProcessState.ExitCode())
 }
 
-// ofThePlace matches what is said otherwise on a server: what a follower can count on.
-var ofThePlace = regexp.MustCompile(`Delivery: .*(standard output|a follower).*`)
-
 func (s *served) client(folder, input string, args ...string) string {
 	return s.outcome(folder, input, append(args, "--connect", s.url)...)
 }
 
 func (s *served) compare(folder, input string, args ...string) {
 	s.Helper()
-	here, there := ofThePlace.ReplaceAllString(s.outcome(folder, input, args...), ""), ofThePlace.ReplaceAllString(s.client(folder, input, args...), "")
+	here, there := s.outcome(folder, input, args...), s.client(folder, input, args...)
 	if here != there {
 		s.Errorf("weir %q in %s differs:\n%.1500s", args, folder, udiff.Unified("local", "remote", here, there))
 	}
@@ -114,6 +110,7 @@ func TestRemoteRunsShareTheCatalog(t *testing.T) {
 	s.holds("total", `"n":7`)
 	WantText(t, s.client(".", "", "run", "--keep", "-e", "CREATE TABLE t (n INT); INSERT INTO t VALUES (1); SELECT * FROM t"), `"n":1}`)
 	WantText(t, s.client(".", "", "run", "-e", "SELECT * FROM t"), `"n":1}`)
+	WantText(t, s.client(".", "EXPLAIN SELECT * FROM s"), "Delivery: best_effort, since a follower")
 	WantText(t, s.client(".", "", "run", "-e", "SELECT 1", "--state", "x"), "status 2")
 
 	wrong := *s

@@ -148,7 +148,7 @@ type Piece struct {
 	// Partitions is how many the source now has, if that may be more than one.
 	Partitions int
 	// CaughtUp confirms that the partition is read to its end for now. A live source with nothing
-	// new repeats this at least every 250 ms, and never during an outage.
+	// new repeats this at least every 500 ms, and never during an outage.
 	CaughtUp bool
 	// Urgent says that the source can give little more until it is acknowledged. A finite one never needs that.
 	Urgent bool

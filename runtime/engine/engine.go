@@ -242,13 +242,14 @@ func (j *Job) open(ctx, stopped context.Context, readers *sync.WaitGroup) error 
 // abandonWhenDone cuts the graph's work short when an attempt is over, until the result is called.
 // A stopped job that keeps its state, or has messages to acknowledge, first has a while to reach a point at which it can be saved.
 func (j *Job) abandonWhenDone(ctx, stopped context.Context) func() bool {
-	running := j.graph
+	// The next attempt replaces these, and may do so before the function below runs.
+	running, saves := j.graph, j.keeper != nil || j.receipts != nil
 	return context.AfterFunc(ctx, func() {
 		// After a bad row that stops the run, the rows before it still go through.
 		if _, badRow := errors.AsType[*BadRowError](context.Cause(ctx)); badRow {
 			return
 		}
-		if (j.keeper != nil || j.receipts != nil) && stopped.Err() != nil {
+		if saves && stopped.Err() != nil {
 			time.AfterFunc(stopGrace/2, running.Abandon)
 		} else {
 			running.Abandon()
