@@ -33,6 +33,8 @@ type Index[V any] struct {
 	block []byte
 	// removed says that a key has gone since the last Guess.
 	removed bool
+	// ahead has guesses at the next rows' numbers.
+	ahead [aheadRows]int32
 	// warmed only keeps the compiler from dropping loads.
 	warmed byte
 }
@@ -65,40 +67,46 @@ func (x *Index[V]) probe(keys *Keys, row int) *entry {
 func (x *Index[V]) Find(keys *Keys, row int) int32 {
 	if x.size == 0 {
 		return None
-	}
-	if row%warmRows == 0 {
-		x.warm(keys, row)
+	} else if id := x.foreseen(keys, row); id != None {
+		return id
 	}
 	return x.probe(keys, row).id
 }
 
 // Add returns the number of a row's key, which it adds if it is new.
 func (x *Index[V]) Add(keys *Keys, row int) int32 {
-	if row%warmRows == 0 {
-		x.warm(keys, row)
+	if id := x.foreseen(keys, row); id != None {
+		return id
 	}
 	return x.add(keys, row)
 }
 
 const (
-	warmRows = 32
-	// cachedKeys is about how many keys stay in the processor's cache anyway.
+	aheadRows = 32
+	// fewKeys are found as quickly without looking ahead, and about cachedKeys stay in the processor's cache.
+	fewKeys    = 1 << 6
 	cachedKeys = 1 << 14
 )
 
-// warm loads what the next rows' lookups will read, since callers mostly go from row to row.
-// These loads overlap, where the lookups' own would wait in turn.
-func (x *Index[V]) warm(keys *Keys, first int) {
-	if x.size < cachedKeys {
-		return
+// foreseen returns the number of a row's key if looking ahead has found it. Callers mostly go from row to row.
+func (x *Index[V]) foreseen(keys *Keys, row int) int32 {
+	if x.size < fewKeys {
+		return None
+	} else if row%aheadRows == 0 {
+		x.lookAhead(keys, row)
 	}
-	var ids [warmRows]int32
-	words := keys.words[first:min(first+warmRows, len(keys.words))]
-	x.guess(words, ids[:len(words)])
-	for _, id := range ids {
-		if unsafe.Sizeof(x.Values[0]) > 0 {
-			x.warmed += *(*byte)(unsafe.Pointer(&x.Values[id]))
-		}
+	if id, w := x.ahead[uint(row)%aheadRows], keys.words[row]; int(id) < len(x.words) && x.words[id] == w && !w.long() {
+		return id
+	}
+	return None
+}
+
+// lookAhead guesses the next rows' keys, and loads their values. These loads overlap, where the lookups' own would wait in turn.
+func (x *Index[V]) lookAhead(keys *Keys, first int) {
+	words := keys.words[first:min(first+aheadRows, len(keys.words))]
+	x.guess(words, x.ahead[:len(words)])
+	for i := 0; i < len(words) && x.size >= cachedKeys && unsafe.Sizeof(x.Values[0]) > 0; i++ {
+		x.warmed += *(*byte)(unsafe.Pointer(&x.Values[x.ahead[i]]))
 	}
 }
 
