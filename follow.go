@@ -255,8 +255,12 @@ func Results[T any](ctx context.Context, f *Follower) iter.Seq2[Result[T], error
 		if err == nil {
 			err = f.Each(ctx, func(c *Chunk) error {
 				rows, err := read(c.Rows)
+				var at time.Time
 				for i, row := range rows {
-					if !yield(Result[T]{row, time.Unix(0, c.Rows.Steps[i].Time).UTC(), c.Rows.Sign(i) == column.Leave}, nil) {
+					if steps := c.Rows.Steps; i == 0 || steps[i].Time != steps[i-1].Time {
+						at = time.Unix(0, steps[i].Time).UTC()
+					}
+					if !yield(Result[T]{row, at, c.Rows.Sign(i) == column.Leave}, nil) {
 						return errLoopLeft
 					}
 				}

@@ -185,6 +185,11 @@ func (l *lane) caughtUp() bool {
 func (l *lane) judge(p *piece, part *partition) *column.Batch {
 	b, reached := p.rows.Batch, part.time
 	scripted, messageTimes := l.source.Kind != plan.AddressSource, p.rows.MessageTimes
+	if scripted && !l.ownTime && len(messageTimes) == 0 && len(l.lanes) == 1 {
+		// Rows that the engine has dated are neither.
+		l.setTime(part, l.redate(b, reached, p.arrived.UnixNano()), p.arrived)
+		return b
+	}
 	l.rows = l.rows[:0]
 	for row := range b.Steps {
 		at, ceiling := b.Steps[row].Time, column.Forever
@@ -227,15 +232,17 @@ func (l *lane) judge(p *piece, part *partition) *column.Batch {
 	return b
 }
 
-// redate moves each row that would be late to the oldest instant that is open.
-func (l *lane) redate(b *column.Batch, reached, now int64) {
-	for row := range b.Steps {
-		at := &b.Steps[row].Time
-		*at = max(*at, earlier(reached, l.lateness), l.progress.Until)
-		if reached = max(reached, *at); l.live && l.source.Kind == plan.AddressSource {
-			reached = min(reached, now)
-		}
+// redate moves each row that would be late to the oldest instant that is open, and returns the time that they reach.
+func (l *lane) redate(b *column.Batch, reached, now int64) int64 {
+	steps, lateness, open := b.Steps, l.lateness, l.progress.Until
+	if !l.live || l.source.Kind != plan.AddressSource {
+		now = column.Forever
 	}
+	for row := range steps {
+		at := max(steps[row].Time, earlier(reached, lateness), open)
+		steps[row].Time, reached = at, min(max(reached, at), now)
+	}
+	return reached
 }
 
 func (l *lane) misdated(at, oldest, ceiling int64) string {

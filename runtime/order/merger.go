@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"container/heap"
 	"slices"
+	"sort"
 
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/runtime/column"
@@ -183,14 +184,15 @@ func (m *Merger) lead(first *run, before int64) int {
 			rival = other
 		}
 	}
-	if all := first.rows.Len(); first.precedes(first.rows.Steps[all-1], rival) {
-		return all
+	// A lead is mostly a few rows, or else very many.
+	const fewRows = 16
+	steps, end := first.rows.Steps, first.at+1
+	for ; end < min(first.at+fewRows, len(steps)); end++ {
+		if !first.precedes(steps[end], rival) {
+			return end
+		}
 	}
-	end := first.at + 1
-	for end < first.rows.Len() && first.precedes(first.rows.Steps[end], rival) {
-		end++
-	}
-	return end
+	return end + sort.Search(len(steps)-end, func(i int) bool { return !first.precedes(steps[end+i], rival) })
 }
 
 func (m *Merger) advance(first *run) error {
