@@ -39,14 +39,14 @@ func (b *bench) interfaces() {
 	heading("interface", "events", "s", "ten times as many, s", "growth", "thousand events a second")
 	for _, way := range []struct {
 		name string
-		// share makes the input smaller, for a broker that sets the pace.
+		// share makes the input smaller, for a broker that sets the pace, and has little memory.
 		share int
 		run   func(*passage) float64
 	}{
 		{"file", 1, (*passage).file}, {"pipe", 1, (*passage).pipe}, {"repl", 1, (*passage).repl}, {"go", 1, (*passage).goAPI}, {"http", 1, (*passage).http},
 		{"embedded", 1, (*passage).embeddedBroker}, {"kafka", 1, (*passage).kafkaBroker},
 		{"artemis", 10, func(p *passage) float64 { return p.jms("artemis", "WEIR_AMQP") }},
-		{"classic", 10, func(p *passage) float64 { return p.jms("classic", "WEIR_AMQP_CLASSIC") }},
+		{"classic", 100, func(p *passage) float64 { return p.jms("classic", "WEIR_AMQP_CLASSIC") }},
 	} {
 		if !b.only.MatchString(way.name) {
 			continue
