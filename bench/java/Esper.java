@@ -35,7 +35,7 @@ public class Esper {
     configuration.getRuntime().getExecution().setDisableLocking(true);
     var runtime = EPRuntimeProvider.getDefaultRuntime(configuration);
     boolean vwap = arguments[0].equals("vwap");
-    // One statement with a parameter, deployed for each symbol, shares its code and so its warm-up.
+    // One statement with a parameter is compiled once. Each deployment loads its own copy of the classes, which the JIT warms apart.
     var compiled = EPCompilerProvider.getCompiler().compile(vwap
         ? "select 'a' as symbol, sum(price * volume) / sum(volume) from Tick(symbol = ?::string)#length(100)"
         : "select symbol, sum(volume) from Tick group by symbol", new CompilerArguments(configuration));

@@ -1,5 +1,5 @@
 -- The Nexmark queries. Times are epoch milliseconds and means are whole numbers, so that results can be compared exactly.
--- Where Flink has mini-batches of 50,000 rows, these have a slide of as many events.
+-- Flink has mini-batches of 50,000 rows in q4, q6 and q15 to q17. Here the last three have a slide of as many events, and q4 and q6 give every change.
 CREATE STREAM person (id BIGINT, name VARCHAR, emailAddress VARCHAR, creditCard VARCHAR, city VARCHAR, state VARCHAR, dateTime BIGINT, extra VARCHAR)
   FROM '${DATA}/person.jsonl' TIMESTAMP BY dateTime LATENESS 0 SECONDS;
 CREATE STREAM auction (id BIGINT, itemName VARCHAR, description VARCHAR, initialBid BIGINT, reserve BIGINT, dateTime BIGINT, expires BIGINT, seller BIGINT, category BIGINT, extra VARCHAR)
