@@ -192,8 +192,10 @@ func (p *passage) http() float64 {
 	check(err)
 	return p.timeCalls(len(calls), func(call int) {
 		// The server may be gone before it has answered the last call.
-		if response, err := post("streams/s/events", bytes.NewReader(calls[call])); call < len(calls)-1 {
-			check(must(response, err).Body.Close())
+		if response, err := post("streams/s/events", bytes.NewReader(calls[call])); err == nil {
+			check(response.Body.Close())
+		} else if call < len(calls)-1 {
+			panic(err)
 		}
 	}, func(to io.Writer) { must(io.Copy(to, results.Body)) })
 }
