@@ -130,3 +130,10 @@ func TestChangesToATableKeepTheirOrder(t *testing.T) {
 		b.reopen(config)
 	}
 }
+
+func TestAChangeThatACopiedTableWouldOverwriteIsRefused(t *testing.T) {
+	b := openEngine(t, weir.Config{})
+	b.exec("CREATE TABLE a (k INT, n INT); CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO a VALUES (1, 1); INSERT INTO t SELECT * FROM a")
+	b.refuses("UPDATE t SET n = 2", "would take effect before the rows of an earlier INSERT")
+	b.selects("SELECT * FROM t", "+,k:1,n:1")
+}

@@ -16,7 +16,7 @@ func (p *Planner) edit(statement lang.Node, name lang.Name, filter lang.Expr, as
 	if table.kind != tableEntry {
 		fail(lang.ErrorAt(name, "`%s` is a %s, and only a table's rows can be changed", table.name, strings.ToLower(table.kind)))
 	}
-	p.needTurn(statement, table)
+	needTurn(statement, table)
 	b := p.newQuery("").fixedBinder(table.held.named(table.name, nil), "UPDATE or DELETE")
 	edit := plan.Edit{Where: function.Truth(true)}
 	if filter != nil {

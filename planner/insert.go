@@ -72,17 +72,18 @@ func needWidth(at lang.Node, columns, values int) {
 	}
 }
 
-// inserted plans the query of an INSERT INTO a stream or table.
-func (p *Planner) inserted(s *lang.Insert, labelled bool) (builder, result) {
+// inserted plans the query of an INSERT INTO a stream or table, and also returns what that query reads.
+func (p *Planner) inserted(s *lang.Insert, labelled bool) (builder, result, inputKinds) {
 	q := p.newQuery("INSERT INTO " + s.Target.Text)
 	q.gate = &plan.Gate{From: p.moment.Instant, To: plan.Endless}
 	q = q.nested(s.Query)
-	return q.builder, q.run(s.Query, emission{operator: s.Op, labelled: labelled})
+	held, emitted := q.runBoth(s.Query, emission{operator: s.Op, labelled: labelled})
+	return q.builder, emitted, held.reads
 }
 
 // declareBy makes a stream of an INSERT's query.
 func (p *Planner) declareBy(s *lang.Insert) {
-	_, r := p.inserted(s, true)
+	_, r, _ := p.inserted(s, true)
 	if named := len(s.Columns); named > 0 && (named != len(r.fields)-1 || r.fields[named].name != opColumn) {
 		needWidth(s.Query, named, len(r.fields))
 	}
@@ -137,8 +138,8 @@ func (p *Planner) connect(s *lang.Insert, target *entry) {
 	rows = b.selected(rows, target.feed)
 	switch {
 	case target.kind != tableEntry || !reads.stored() || target.endsWithCopy():
-	case reads == readsUntimed && !p.Live:
-		rows = b.rowwise(&plan.Flatten{ToBeginning: true, Time: p.moment.Time, Statement: p.moment.Statement}, rows)
+	case !p.Live:
+		rows = b.rowwise(&plan.Flatten{ToBeginning: true, Time: p.moment.Time, Statement: p.moment.Statement, Follows: reads != readsUntimed}, rows)
 	case reads == readsUntimed && !p.moment.TargetChanged:
 		// An engine's later queries get all changes at the Beginning, where these must come first.
 		rows = b.rowwise(&plan.Flatten{ToBeginning: true}, rows)
@@ -155,15 +156,15 @@ var ErrAfterCopy = errors.New("this change would take effect before the rows of 
 	"fill a table from files before any other change to it, and make one that follows other tables a VIEW")
 
 // needTurn refuses a change that cannot follow the statements before it.
-func (p *Planner) needTurn(change lang.Node, table *entry) {
-	if table.endsWithCopy() && (p.Live || p.moment.Time < 0) {
+func needTurn(change lang.Node, table *entry) {
+	if table.endsWithCopy() {
 		fail(lang.ErrorAt(change, "%v", ErrAfterCopy))
 	}
 }
 
 // insertedInto plans an INSERT's query, with the columns of its target.
 func (p *Planner) insertedInto(s *lang.Insert, target *entry) (builder, *plan.Node, inputKinds) {
-	b, r := p.inserted(s, target.kind == streamEntry)
+	b, r, reads := p.inserted(s, target.kind == streamEntry)
 	places, width := target.places(s), len(r.fields)
 	if r.fields[width-1].name == opColumn && width == len(places)+1 {
 		sign := slices.IndexFunc(target.columns, func(c lang.Column) bool { return c.Name == opColumn })
@@ -186,12 +187,12 @@ func (p *Planner) insertedInto(s *lang.Insert, target *entry) (builder, *plan.No
 	if plan.Under(r.node)[target.inlet] {
 		fail(lang.ErrorAt(s.Target, "this INSERT makes a cycle: its query depends on `%s`", target.name))
 	}
-	return b, b.project(r.node, exprs), r.reads
+	return b, b.project(r.node, exprs), reads
 }
 
 func (p *Planner) insertValues(s *lang.Insert, target *entry) Effect {
 	if len(target.keys) > 0 {
-		p.needTurn(s, target)
+		needTurn(s, target)
 	}
 	q, places := p.newQuery(""), target.places(s)
 	var rows []Row

@@ -100,7 +100,7 @@ func (p *Planner) explain(s *lang.Explain) (*Report, *plan.Output) {
 		p.Forget(q)
 		output = q.Output
 	case s.Insert != nil && s.Insert.Query != nil:
-		_, r := p.inserted(s.Insert, false)
+		_, r, _ := p.inserted(s.Insert, false)
 		output.Node = r.node
 	case s.Insert != nil:
 		fail(lang.ErrorAt(s.Insert, "an INSERT of VALUES has no operators to explain"))

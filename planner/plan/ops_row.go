@@ -40,6 +40,8 @@ type (
 		ToBeginning bool
 		// With a Statement, that step is at Time instead, just before the rows that the statement inserts.
 		Time, Statement int64 `json:",omitempty"`
+		// Follows leaves alone the rows that come after both Time and time 0: the later changes of the tables that are copied.
+		Follows bool `json:",omitempty"`
 	}
 	// Unnest gives a row for each item of a JSON array, with the item and its position from 1.
 	Unnest struct {

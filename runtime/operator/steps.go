@@ -21,22 +21,26 @@ func (r *restepped) of(b *column.Batch) *column.Batch {
 type flatten struct {
 	eager
 	restepped
-	// to, if set, is the one step of all rows.
-	to *column.Step
+	// to, if set, is the one step of all rows up to the time last.
+	to   *column.Step
+	last int64
 }
 
 func newFlatten(op *plan.Flatten) *flatten {
-	switch {
-	case op.Statement > 0:
-		return &flatten{to: &column.Step{Time: op.Time, Seq: InsertedSeq(op.Statement, 0) - 1}}
-	case op.ToBeginning:
-		return &flatten{to: &column.Step{Time: plan.Beginning}}
+	f := &flatten{last: column.Forever - 1}
+	if op.Follows {
+		f.last = max(op.Time, 0)
 	}
-	return &flatten{}
+	if op.Statement > 0 {
+		f.to = &column.Step{Time: op.Time, Seq: InsertedSeq(op.Statement, 0) - 1}
+	} else if op.ToBeginning {
+		f.to = &column.Step{Time: plan.Beginning}
+	}
+	return f
 }
 
 func (f *flatten) Move(p Progress) Progress {
-	if f.to != nil && p.Until != column.Forever {
+	if f.to != nil && p.Until <= f.last {
 		p.Until = f.to.Time
 	}
 	return p
@@ -45,9 +49,12 @@ func (f *flatten) Move(p Progress) Progress {
 func (f *flatten) Run(in []*column.Batch, _ Progress, out *Output) {
 	flat := f.of(in[0])
 	for row, step := range in[0].Steps {
-		if flat.Steps[row] = (column.Step{Time: step.Time}); f.to != nil {
-			flat.Steps[row] = *f.to
+		if f.to == nil {
+			step.Seq = 0
+		} else if step.Time <= f.last {
+			step = *f.to
 		}
+		flat.Steps[row] = step
 	}
 	out.Send(flat)
 }
