@@ -111,3 +111,18 @@ func TestTextWithNoFieldOfTheStream(t *testing.T) {
 		}
 	}
 }
+
+func TestSmallSendsKeepTheirPlaceAmongAQuerysRows(t *testing.T) {
+	withAndWithoutState(t, func(b *bench) {
+		b.exec("CREATE STREAM s (n INT); CREATE STREAM more (n INT); CREATE QUERY q AS SELECT n FROM s")
+		b.exec("INSERT INTO s SELECT n FROM more")
+		f := b.follow("q")
+		b.exec("PAUSE QUERY q")
+		b.send("s", 1)
+		b.send("more", 2)
+		b.ok(b.Flush(b.ctx))
+		b.send("s", 3)
+		b.exec("RESUME QUERY q")
+		b.gets(f, "n:1 n:2 n:3")
+	})
+}

@@ -40,6 +40,13 @@ func (p *pipe) Encode(parts []contract.Part) contract.Delivery {
 }
 
 func (p *pipe) Prepare(context.Context) (contract.Pending, error) {
+	// What was sent to the feed before these rows were made comes before them.
+	p.feed.mutex.Lock()
+	err := p.feed.logUnlogged()
+	p.feed.mutex.Unlock()
+	if err != nil {
+		return contract.Pending{}, err
+	}
 	rows := p.rows
 	p.rows = 0
 	return p.writer.Prepare(func(store.Receipt) error {
