@@ -45,20 +45,35 @@ func (c *change) plan(statement Statement, record *stored, restoring bool) (outc
 	} else if c.leadsTo(target.Feed, outcome.Started.Sources()) {
 		return outcome, nil, lang.ErrorAt(insert.Target, "this INSERT makes a cycle: its query depends on `%s`", target.Name)
 	}
+	if !restoring && !c.goesOn(outcome.Started) {
+		err = c.checkTurn(statement, pipe)
+	}
 	outcome.Started.Destination = &plan.Endpoint{Address: pipeScheme + "://" + target.Name}
-	return outcome, pipe, nil
+	return outcome, pipe, err
 }
 
-// checkTurn refuses a change to a table that would overtake the rows of a query that the same request starts.
+// goesOn reports whether a query reads a stream without an end. Its rows then take their turn as they come.
+func (c *change) goesOn(q *Query) bool {
+	return slices.ContainsFunc(q.Sources(), func(source *plan.Source) bool { return !source.Table && c.session.endless(source) })
+}
+
+// checkTurn refuses a change to a table that would overtake the rows of a query. Without a primary key, inserts replace nothing.
 func (c *change) checkTurn(statement Statement, f *feed) error {
-	goesOn := func(source *plan.Source) bool { return !source.Table && c.session.endless(source) }
+	if _, inserts := statement.Statement.(*lang.Insert); !f.source.Table || inserts && len(f.source.KeyColumns) == 0 {
+		return nil
+	}
 	for _, q := range c.next {
-		if q.script == c.id && q.pipe == f && f.source.Table && !slices.ContainsFunc(q.Sources(), goesOn) {
+		if own := q.script == c.id; own && q.pipe == f && !c.goesOn(q.Query) || !own && c.isFilling(q, f) {
 			return lang.ErrorAt(statement, "this change would take effect before the rows that %s adds to `%s`", q.Name, f.source.Name).
 				WithHint("send it as a request of its own, once that query has ended")
 		}
 	}
 	return nil
+}
+
+// isFilling reports whether a query with an end has yet to add its rows to a feed.
+func (e *Engine) isFilling(q *query, f *feed) bool {
+	return q.pipe == f && !q.info.Live && e.stateOf(q) != Ended
 }
 
 // noteMixed tells a table's feed that a query adds rows beside it.

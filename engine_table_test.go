@@ -137,3 +137,29 @@ func TestAChangeThatACopiedTableWouldOverwriteIsRefused(t *testing.T) {
 	b.refuses("UPDATE t SET n = 2", "would take effect before the rows of an earlier INSERT")
 	b.selects("SELECT * FROM t", "+,k:1,n:1")
 }
+
+func TestNoChangeOvertakesTheQueryThatFillsATable(t *testing.T) {
+	withAndWithoutState(t, func(b *bench) {
+		b.write("t.csv", "k,n\n1,10\n2,20\n")
+		b.exec("CREATE TABLE t (k INT PRIMARY KEY, n INT); INSERT INTO t VALUES (3, 3)")
+		b.exec("INSERT INTO t SELECT * FROM 't.csv'; PAUSE QUERY insert1")
+		for _, change := range []string{"DELETE FROM t", "INSERT INTO t VALUES (1, 1)", "INSERT INTO t SELECT 1, 1"} {
+			b.refuses(change, "would take effect before the rows that insert1 adds")
+		}
+		if err := b.Send(b.ctx, "t", weir.Row{1, 1}); !errors.Is(err, weir.ErrBadInput) {
+			b.Errorf("an upsert that would be overwritten gives %v", err)
+		}
+		b.exec("RESUME QUERY insert1")
+		b.ok(b.Wait(b.ctx, "insert1"))
+		b.exec("DELETE FROM t WHERE k = 2")
+		b.refuses("INSERT INTO t SELECT * FROM 't.csv'; INSERT INTO t SELECT 1, 1", "would take effect before the rows that insert")
+		b.selects("SELECT * FROM t ORDER BY k", "+,k:1,n:10 +,k:3,n:3")
+	})
+}
+
+func TestInsertsIntoATableWithoutAKeyNeedNoTurn(t *testing.T) {
+	b := openEngine(t, weir.Config{})
+	b.exec("CREATE TABLE t (n INT); INSERT INTO t VALUES (1)")
+	b.ok(b.Wait(b.ctx, b.exec("INSERT INTO t SELECT 2; INSERT INTO t VALUES (3)").Queries[0].Name))
+	b.selects("SELECT * FROM t ORDER BY n", "+,n:1 +,n:2 +,n:3")
+}

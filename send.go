@@ -74,10 +74,26 @@ func (e *Engine) admitSend(ctx context.Context, name string) (*inlet, error) {
 		return nil, err
 	}
 	in, err := e.inletOf(ctx, name)
+	if err == nil && in.Table && len(in.feed.source.KeyColumns) > 0 {
+		err = e.checkUpsert(in.feed)
+	}
 	if err != nil {
 		e.background.Done()
 	}
 	return in, err
+}
+
+// checkUpsert refuses rows that those of an earlier INSERT ... SELECT would replace.
+func (e *Engine) checkUpsert(f *feed) error {
+	if f.endsWithCopy.Load() {
+		return classed{planner.ErrAfterCopy, ErrBadInput}
+	}
+	for _, q := range e.snapshot() {
+		if e.isFilling(q, f) {
+			return errorOf(ErrBadInput, "these rows would take effect before those that %s adds to `%s`; send them once that query has ended", q.Name, f.source.Name)
+		}
+	}
+	return nil
 }
 
 // add adds all the rows or none, and keeps nothing of the batch.
@@ -85,9 +101,7 @@ func (in *inlet) add(ctx context.Context, rows *column.Batch) error {
 	if rows.Len() == 0 {
 		return nil
 	}
-	if in.feed.endsWithCopy.Load() {
-		return classed{planner.ErrAfterCopy, ErrBadInput}
-	} else if in.Table {
+	if in.Table {
 		for _, key := range in.Feed.KeyColumns {
 			if row := slices.Index(rows.Columns[key].Nulls, true); row >= 0 {
 				return errorOf(ErrBadInput, "row %d: the primary key is NULL", row+1)
