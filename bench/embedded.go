@@ -27,7 +27,12 @@ func (b *bench) embedded() {
 		if !b.only.MatchString(name) {
 			continue
 		}
-		args := []string{name, fmt.Sprint(b.events / 10), fmt.Sprint(b.events)}
+		warmUp := b.events / 10
+		if name == "vwap" {
+			// Esper has a copy of its code for each query, and the JIT needs so long to compile them all.
+			warmUp = 3 * b.events
+		}
+		args := []string{name, fmt.Sprint(warmUp), fmt.Sprint(b.events)}
 		var esper cost
 		var want []string
 		if !b.alone {

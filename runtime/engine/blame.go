@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/weir-cql/weir/planner/plan"
@@ -25,6 +27,9 @@ func (j *Job) blameSource(source *plan.Source, err error) error {
 func (o *outlet) blame(err error) error {
 	if _, known := errors.AsType[blamed](err); known || err == nil {
 		return err
+	}
+	if errors.Is(err, context.Canceled) && o.delivering.Err() != nil {
+		err = fmt.Errorf("stopped with rows that their destination had not taken within %s: %w", stopGrace, err)
 	}
 	b := blamed{error: err}
 	for _, r := range o.results {

@@ -12,8 +12,8 @@ import (
 
 const (
 	// rowsPerQuery spreads the cost of a query's turn, in which its operators must come back into the processor's cache.
-	rowsPerQuery = 128
-	mostGathered = 1 << 17
+	rowsPerQuery = 256
+	mostGathered = 1 << 18
 	// A job waits for more live rows no longer than this share of its last turn, which adds little to a delay that it has anyway.
 	patienceShare = 4
 	// An idle source's time stands for so many times that turn, up to the longest rest.

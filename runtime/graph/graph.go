@@ -28,6 +28,7 @@ type Failure struct {
 type Graph struct {
 	nodes  []*node
 	byPlan map[*plan.Node]*node
+	boards []*switchboard
 	fail   func(Failure)
 	// doubtful failures lie after their node's horizon, so their query may end before them.
 	doubtful []Failure
@@ -69,7 +70,7 @@ func (g *Graph) connect(n *node, boards map[socket]*switchboard, takesAll bool) 
 		if from.readers++; board == nil {
 			from.receivers = append(from.receivers, func(rows *column.Batch, p operator.Progress) { receive(i, rows, p) })
 		} else if board.connect(n, value); len(board.lines) == 1 {
-			from.receivers = append(from.receivers, board.receive)
+			from.receivers, g.boards = append(from.receivers, board.receive), append(g.boards, board)
 		}
 	}
 }
@@ -94,6 +95,7 @@ func (g *Graph) Start() {
 			n.forward(n.nothing, operator.Progress{Until: column.Forever, Horizon: column.Dawn})
 		}
 	}
+	passAll(g.boards)
 }
 
 // Push gives a scan some rows, which may be nil, and says how far it has come after them.
@@ -109,6 +111,7 @@ func (g *Graph) Push(scan *plan.Node, rows *column.Batch, p operator.Progress) {
 		rows = n.nothing
 	}
 	n.forward(rows, p)
+	passAll(g.boards)
 }
 
 // abandoned unwinds a Push. One row can make millions, so the operators cannot be left to finish.

@@ -14,6 +14,9 @@ import (
 // fewestLines is the number of filters from which one lookup costs less than a comparison in each.
 const fewestLines = 8
 
+// mostWaiting bounds the rows in a switchboard's lines.
+const mostWaiting = 1 << 20
+
 // switchboard stands before the filters that each want one value in a column of the same input. It looks each row up
 // once, and shows a filter only the rows with its value, so that a row's cost does not grow with their number.
 type switchboard struct {
@@ -21,6 +24,10 @@ type switchboard struct {
 	// wanted has, for each value, the rows of the batch in hand that have it.
 	wanted state.Index[[]int32]
 	lines  []line
+	// due says that the lines have yet to pass on their waiting rows, and progress.
+	due      bool
+	waiting  int
+	progress operator.Progress
 }
 
 type line struct {
@@ -95,13 +102,34 @@ func (s *switchboard) receive(rows *column.Batch, p operator.Progress) {
 			s.wanted.Values[value] = append(s.wanted.Values[value], int32(row))
 		}
 	}
+	for i := 0; i < len(s.lines) && rows.Len() > 0; i++ {
+		if own := s.wanted.Values[s.lines[i].value]; len(own) > 0 {
+			s.lines[i].rows.Gather(rows, own)
+			s.waiting += len(own)
+		}
+	}
+	if s.progress, s.due = p, true; s.waiting > mostWaiting {
+		s.pass()
+	}
+}
+
+// pass shows the filters what has come. That waits for the end of a push, since each visit must fetch all their queries from memory.
+func (s *switchboard) pass() {
+	s.due, s.waiting = false, 0
 	for _, l := range s.lines {
-		if l.rows.Len() > 0 {
+		if l.filter.receiveInParts(0, l.rows, s.progress); l.rows.Len() > 0 {
 			l.rows.Reset()
 		}
-		if own := s.wanted.Values[l.value]; len(own) > 0 {
-			l.rows.Gather(rows, own)
+	}
+}
+
+// passAll goes on until no switchboard is due, as one may feed another.
+func passAll(boards []*switchboard) {
+	for {
+		at := slices.IndexFunc(boards, func(s *switchboard) bool { return s.due })
+		if at < 0 {
+			return
 		}
-		l.filter.receiveInParts(0, l.rows, p)
+		boards[at].pass()
 	}
 }
