@@ -19,6 +19,8 @@ const (
 	mostInFlight = 4096
 	// transferOverhead is more than a transfer frame's size without its payload.
 	transferOverhead = 64
+	// resendAfter lets the broker finish with a broken connection's messages, which the resent ones would otherwise overtake.
+	resendAfter = time.Second
 )
 
 // producer sends messages in order on a goroutine of its own, and keeps each until the broker has it.
@@ -79,7 +81,12 @@ func (p *producer) run(ctx context.Context) error {
 		stop := context.AfterFunc(ctx, func() { time.AfterFunc(closeTimeout, func() { _ = s.Close() }) })
 		err := p.pump(ctx, s)
 		s.end()
-		for stop(); err != nil; err = p.connect(ctx) {
+		if stop(); len(s.flying) > 0 && jms.Passing(err) {
+			if err := remote.Sleep(ctx, resendAfter); err != nil {
+				return err
+			}
+		}
+		for ; err != nil; err = p.connect(ctx) {
 			wait, fatal := p.outage.Failed(0, err)
 			if fatal != nil {
 				return fatal
