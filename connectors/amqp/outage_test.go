@@ -30,11 +30,28 @@ func TestACutConnectionLosesAndRepeatsNothing(t *testing.T) {
 			proxy.Mend()
 		}
 		Check(t, s.Close(t.Context()))
-		wantNumbers(t, r.take(1200), 0, 1200)
+		// A busy Artemis may give later messages before it has put a lost reader's back.
+		wantNumbers(t, slices.Sorted(slices.Values(r.take(1200))), 0, 1200)
 		if r.finish(); r.notices.Count("the broker is back") == 0 {
 			t.Errorf("the notices are %q", r.notices.Lines())
 		}
 		wantNumbers(t, open(t, newSource(t, billing, finite, address), contract.Alone).toEnd(), 0, 0)
+	})
+}
+
+func TestACutSenderKeepsItsOrder(t *testing.T) {
+	both(t, func(t *testing.T, b *broker) {
+		proxy, address := b.Proxy(t), b.Topic()
+		r := open(t, newSource(t, billing, nil, address), contract.Alone)
+		s := openSink(t, proxy.Address(address), nil, contract.Shape{Columns: numberColumn}, nil, nil)
+		for round := range int64(3) {
+			deliver(t, s, numberBatch(span(300*round, 300*round+300)))
+			r.until("a part has come", func() bool { return int64(len(r.numbers)) > 300*round })
+			proxy.Cut()
+			proxy.Mend()
+		}
+		Check(t, s.Close(t.Context()))
+		wantNumbers(t, r.take(900), 0, 900)
 	})
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/weir-cql/weir/connectors/codec"
 	"github.com/weir-cql/weir/connectors/jms"
 	"github.com/weir-cql/weir/connectors/option"
-	"github.com/weir-cql/weir/connectors/remote"
 	"github.com/weir-cql/weir/runtime/contract"
 )
 
@@ -139,9 +138,6 @@ func (m *member) Open(ctx context.Context, reading jms.Reading) (jms.Feed, error
 	if f.receiver != nil {
 		return f, nil
 	}
-	if reading.Resumed && m.Traits().Durable && (reading.Sharing == contract.StandBy || reading.Sharing == contract.Alone) {
-		m.awaitReturns(ctx)
-	}
 	var err error
 	if f.receiver, err = m.attachAs(ctx, reading.Sharing); err != nil {
 		return nil, err
@@ -157,17 +153,6 @@ func (m *member) Open(ctx context.Context, reading jms.Reading) (jms.Feed, error
 		}
 	}
 	return f, nil
-}
-
-// awaitReturns gives Artemis time to put a lost link's messages back, which the later ones would otherwise overtake.
-// Those that stay out for longer are another reader's.
-func (m *member) awaitReturns(ctx context.Context) {
-	const longest, pause = 2 * time.Second, 20 * time.Millisecond
-	for end := time.Now().Add(longest); time.Now().Before(end); {
-		if held, known := m.count(ctx, brand(m.brand.Load()), deliveringCount); !known || held == 0 || remote.Sleep(ctx, pause) != nil {
-			return
-		}
-	}
 }
 
 func (m *member) Sample(ctx context.Context, most int, wait bool) ([]codec.Message, error) {
