@@ -184,15 +184,19 @@ func (f *feed) passed(queries []*query, block uint64) {
 	f.trim()
 }
 
+// firstNeeded returns the first block that a query may still need, or a limit if that is earlier. The caller holds the mutex.
+func (f *feed) firstNeeded(limit uint64) uint64 {
+	for _, needed := range f.holds {
+		limit = min(limit, needed)
+	}
+	return limit
+}
+
 func (f *feed) trim() {
 	if f.cursor == nil || f.source.Table {
 		return
 	}
-	first := f.start()
-	for _, needed := range f.holds {
-		first = min(first, needed)
-	}
-	if first > f.trimmed {
+	if first := f.firstNeeded(f.start()); first > f.trimmed {
 		f.cursor.Done(store.Spans{{First: f.trimmed, End: first}})
 		f.trimmed = first
 	}

@@ -31,15 +31,6 @@ func (f *feed) summary() (summary, error) {
 	return s, err
 }
 
-// summable returns the first block of a table that a query may still need. The caller holds the mutex.
-func (f *feed) summable() uint64 {
-	end := f.log.End()
-	for _, needed := range f.holds {
-		end = min(end, needed)
-	}
-	return end
-}
-
 // sumUp keeps a table's log in proportion to its rows. After an error the log is as it was, and its readers report it.
 func (f *feed) sumUp() {
 	if !f.source.Table || !f.summing.TryLock() {
@@ -47,7 +38,7 @@ func (f *feed) sumUp() {
 	}
 	defer f.summing.Unlock()
 	f.mutex.Lock()
-	cursor, first, end := f.cursor, f.trimmed, f.summable()
+	cursor, first, end := f.cursor, f.trimmed, f.firstNeeded(f.log.End())
 	f.mutex.Unlock()
 	if cursor == nil || end <= first || f.log.Size() < max(f.sumAt, leastSummed) {
 		return
@@ -55,7 +46,7 @@ func (f *feed) sumUp() {
 	block, err := f.summed(cursor, end)
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if err == nil && f.cursor != nil && f.summable() >= end {
+	if err == nil && f.cursor != nil && f.firstNeeded(end) == end {
 		// The summary is stored first, so a crash in between only leaves blocks that nobody reads.
 		store.Set(f.store, f.summaryKey(), summary{end, block})
 		cursor.Done(store.Spans{{End: end}})

@@ -13,6 +13,7 @@ import (
 	"github.com/weir-cql/weir/planner"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
+	"github.com/weir-cql/weir/runtime/operator"
 )
 
 // inlet turns a program's events into the rows of a feed.
@@ -107,12 +108,7 @@ func (in *inlet) add(ctx context.Context, rows *column.Batch) error {
 				return errorOf(ErrBadInput, "row %d: the primary key is NULL", row+1)
 			}
 		}
-		// None is an UPDATE or a DELETE.
-		edits := column.Vector{Type: lang.Varchar.Type()}
-		for range rows.Steps {
-			edits.AppendNull()
-		}
-		rows = &column.Batch{Columns: append(slices.Clip(rows.Columns), edits), Steps: rows.Steps}
+		rows = operator.AsInserts(rows)
 	}
 	if err := in.feed.awaitRoom(ctx); err != nil {
 		return err

@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"slices"
+
 	"github.com/weir-cql/weir/lang"
 	"github.com/weir-cql/weir/planner/plan"
 	"github.com/weir-cql/weir/runtime/column"
@@ -19,11 +21,7 @@ type TableSummary struct {
 
 // NewTableSummary takes the feed of a table, whose last column has the edits.
 func NewTableSummary(feed *plan.Source) *TableSummary {
-	var types []lang.Type
-	for _, c := range feed.Columns {
-		types = append(types, c.Type)
-	}
-	s := &TableSummary{source: feed, result: column.NewBatch(types)}
+	s := &TableSummary{source: feed, result: column.NewBatch((&plan.Node{Columns: feed.Columns}).Types())}
 	s.start()
 	return s
 }
@@ -52,12 +50,17 @@ func (s *TableSummary) apply(changes *column.Batch, from, to int) {
 
 // Changes returns the shortened ones. Their steps mean nothing.
 func (s *TableSummary) Changes() *column.Batch {
-	rows := s.table.Save()[0]
+	rows := AsInserts(s.table.Save()[0])
+	s.result.AppendRange(rows, 0, rows.Len())
+	s.start()
+	return s.result
+}
+
+// AsInserts returns a view of some rows as changes to a table, of which none is an UPDATE or a DELETE.
+func AsInserts(rows *column.Batch) *column.Batch {
 	edits := column.Vector{Type: lang.Varchar.Type()}
 	for range rows.Len() {
 		edits.AppendNull()
 	}
-	s.result.AppendRange(&column.Batch{Columns: append(rows.Columns, edits), Steps: rows.Steps}, 0, rows.Len())
-	s.start()
-	return s.result
+	return &column.Batch{Columns: append(slices.Clip(rows.Columns), edits), Steps: rows.Steps}
 }
